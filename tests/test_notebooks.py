@@ -1,0 +1,56 @@
+"""The notebooks run, match the modules, and respect the layers."""
+
+import ast
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+LAYERS = ["game", "solver", "estimator", "people"]
+
+
+def run(program, *arguments, cwd):
+    command = [Path(sys.executable).with_name(program), *arguments]
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def modules(root):
+    return {path.relative_to(root): path.read_text("utf-8") for path in (root / "scoring_gan").rglob("*.py")}
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebook_runs(notebook):
+    run("nbdev-test", notebook, "--flags", "notest", cwd=ROOT)
+
+
+def test_modules_are_in_step_with_notebooks(tmp_path):
+    shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    run("nbdev-export", cwd=tmp_path)
+    assert modules(ROOT) == modules(tmp_path), "Edit the notebooks, not the modules, and run scripts/export."
+
+
+def imports(path):
+    """The absolute name of every module that a file imports."""
+    package = path.relative_to(ROOT).parent.parts
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            parents = package[: len(package) + 1 - node.level] if node.level else ()
+            yield ".".join([*parents, node.module])
+
+
+@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_imports_point_down(layer):
+    forbidden = [f"scoring_gan.{above}" for above in LAYERS[LAYERS.index(layer) + 1 :]] + ["matplotlib"]
+    if layer != "estimator":
+        forbidden += ["pandas", "sklearn"]
+    found = [name for path in (ROOT / "scoring_gan" / layer).glob("*.py") for name in imports(path)]
+    assert any(name.startswith("scoring_gan.game") for name in found)
+    assert not [name for name in found if name.startswith(tuple(forbidden))]
