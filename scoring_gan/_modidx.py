@@ -277,6 +277,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'scoring_gan/solver/start.py'),
                                           'scoring_gan.solver.start._light_tailed': ( '2_solver/start.html#_light_tailed',
                                                                                       'scoring_gan/solver/start.py'),
+                                          'scoring_gan.solver.start._own_directions': ( '2_solver/start.html#_own_directions',
+                                                                                        'scoring_gan/solver/start.py'),
                                           'scoring_gan.solver.start._ridge': ('2_solver/start.html#_ridge', 'scoring_gan/solver/start.py'),
                                           'scoring_gan.solver.start._settle': ( '2_solver/start.html#_settle',
                                                                                 'scoring_gan/solver/start.py'),

@@ -109,3 +109,10 @@ def test_clean_rows_are_flagged_at_about_alpha(shape):
         fitted.append(model.outliers_.mean())
         new.append((model.predict(x[n:]) == -1).mean())
     assert 0.01 < np.mean(fitted) < 0.08 and 0.01 < np.mean(new) < 0.08
+
+
+@pytest.mark.parametrize("shape", [(3, 1), (6, 2), (9, 3), (15, 5)])
+def test_the_shortest_heavy_tailed_tables_keep_their_majority(shape):
+    for seed in range(10):
+        model = ScoringGAN().fit(np.random.default_rng(seed).standard_cauchy(shape))
+        assert model.outliers_.mean() < 0.5 and np.isfinite(model.precision_).all()

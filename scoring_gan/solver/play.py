@@ -79,6 +79,7 @@ class Game:
         near = squared_length(generator.whiten(sample.x)) + 1 < self.lens.support[:, None] / 2
         self.sample = sample._replace(weights=near.float())
         self.claims, self.dispersion = sample.x.new_zeros(batch, 0, n), sample.x.new_ones(batch)
+        self.kept, self.wariness = sample.x.new_ones(batch), sample.x.new_ones(batch)
         self.searches = self.rounds = 0
 
         fakes, device = max(n, 4096, min(4 * n, 200_000 // p)), sample.x.device
@@ -105,7 +106,7 @@ class Game:
             _, self.claims = train(view.moved, counts, claims, self.finest, self.dispersion / 2, steps=3)
             self.searches += 1
         measured = dispersion(view.moved, counts * self._unclaimed() * taper(view.rho))
-        self.dispersion = measured.minimum(3 * self.dispersion)
+        self.dispersion = (1 + self.wariness * (measured - 1)).minimum(3 * self.dispersion)
         network, self.claims = train(view.moved, counts, self.claims, self.finest, self.dispersion)
         return network, (counts * (unclaimed - self._unclaimed())).sum(-1)
 
@@ -134,5 +135,8 @@ class Game:
         step, size = generator_step(real, self._generated(network), self.generator.eta, self.learn_tails)
         self.generator = self.generator.unwhiten(step).where(moving, self.generator)
         self.lens, self.rounds = Lens(self.generator, real.support.float()), self.rounds + 1
-        kept = self.lens.support / sum(chunk.counts.sum(-1) for chunk in chunks)
+        total = sum(chunk.counts.sum(-1) for chunk in chunks)
+        kept = self.lens.support / total
+        creeping = (kept < self.kept - 0.001 - 1 / total) & (self.rounds > 8)
+        self.kept, self.wariness = kept, self.wariness + creeping.float() / 2
         return list(weighed), Round(size * moving, 1 / self.generator.eta, kept, self.dispersion)

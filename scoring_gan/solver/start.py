@@ -100,6 +100,21 @@ def off_majority(values: Tensor, kept: Tensor, half: Tensor) -> Tensor:
     return (gap > 3 * deviation) & (inside - background > half[:, None, None])
 
 # %% ../../nbs/2_solver/23_start.ipynb #0dc5fb09
+def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
+    batch, n, p = y.shape
+    width = min(p, 8)
+    bands = torch.linspace(0, p - width, math.ceil(2 * p / width) - 1, device=y.device).round().long()
+    principal = torch.linalg.eigh(ellipse.root.mT @ ellipse.root).eigenvectors.mT.float()
+    axes = principal[:, bands[:, None] + torch.arange(width, device=y.device)]  # (batch, band, width, p)
+    within = (axes.flatten(1, 2) @ y.mT).view(-1, width, n).mT
+    each = torch.eye(width, dtype=y.dtype, device=y.device).expand(len(within), -1, -1)
+    found, evidence = pursue(within, weights.repeat_interleave(len(bands), 0), each, steps=3, blur=0.35)
+    found = (found.view(batch, -1, width, width) @ axes).flatten(1, 2)
+    columns = normalize(ellipse.inverse_root.mT, dim=-1).float()
+    ranked = (found, evidence.view(batch, -1)), pursue(y, weights, columns, steps=0, blur=0.4)
+    return torch.cat([best_distinct(directions, merit, 8)[0] for directions, merit in ranked], 1)
+
+# %% ../../nbs/2_solver/23_start.ipynb #459f7110
 def _light_tailed(y: Tensor, kept: Tensor) -> Tensor:
     p, d2 = y.shape[-1], squared_length(y).clamp(1e-12, 1e30).float()
     eta, scale = choose_tails(d2, kept.float(), p, None)
@@ -113,11 +128,8 @@ def _cut(y: Tensor, ellipse: Student, weights: Tensor, kept: Tensor) -> Tensor:
     inner = _ellipse(y, counted)
     y, ellipse = inner.whiten(y), ellipse.unwhiten(inner)
 
-    # Errors often follow the table's own structure: a principal axis, or one column given the rest.
-    principal = torch.linalg.eigh(ellipse.root.mT @ ellipse.root).eigenvectors.mT
-    own = torch.cat([principal, normalize(ellipse.inverse_root.mT, dim=-1)], 1).float()
     rows, counted = y.clamp(-1e3, 1e3).float(), counted.float()
-    own, _ = best_distinct(*pursue(rows, counted, own, steps=0, blur=0.5), count=24)
+    own = _own_directions(rows, counted, ellipse)
     hunches = torch.cat([own, crowded_directions(rows, counted, tries=64, count=7)], 1)
     directions, evidence = suspect_directions(rows, counted, hunches, count=4)
 
