@@ -7,6 +7,7 @@ format:
     html-math-method: mathml
     keep-md: true
     css: styles.css
+    grid: {body-width: 1000px}
   commonmark: default
 
 website:

@@ -36,7 +36,7 @@ def panel(n: int, p: int, seeds: range, peer_seeds: int) -> pd.DataFrame:
     for method in METHODS.values():
         method(contaminated("far", 600, 5).data)
     records = []
-    for kind, seed in tqdm([(kind, seed) for kind in PANEL for seed in seeds], delay=2, leave=False):
+    for kind, seed in tqdm([(kind, seed) for kind in PANEL for seed in seeds], leave=False, disable=None):
         sample = contaminated(kind, n, p, seed=seed)
         record: dict[str, object] = {"kind": kind, "limit": sample.limit}
         for name, method in METHODS.items():
@@ -88,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> pd.DataFrame:
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--columns", type=int, default=20)
     parser.add_argument("--seeds", type=int, default=3, help="how many tables of each kind")
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--peer-seeds", type=int, help="how many of them the peers fit (default: all)")
     parser.add_argument("--threads", type=int, default=1, help="for every method")
     parser.add_argument("--out", help="also save the table as CSV")

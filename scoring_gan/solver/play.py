@@ -114,10 +114,10 @@ class Game:
         """The rows with new weights, and their sums."""
         view = self.lens(rows)
         weights = row_weights(self.rule, network.logit(view.moved), view.rho)
-        weights = weights if self.rounds < 12 else rows.weights.lerp(weights, 0.4)
-        return rows._replace(weights=weights), real_sums(
-            view.y, view.d2, rows.counts * weights, self.generator.eta
-        )
+        if self.rounds >= 12 and rows is self.sample:
+            weights = rows.weights.lerp(weights, 0.4)
+        sums = real_sums(view.y, view.d2, rows.counts * weights, self.generator.eta)
+        return rows._replace(weights=weights), sums
 
     def _generated(self, network: Discriminator) -> Sums:
         eta, rho = self.generator.eta, self.fake_rho

@@ -33,7 +33,7 @@ def _set_up(
 ) -> tuple[Student, Game]:
     """The start, and the game in its coordinates, for a sample in `sample_order`."""
     batch, _, p = x.shape
-    few = max(2000, 50 * p)
+    few = max(5000, 50 * p)
     frame = robust_start(x[:, :few].double(), counts[:, :few].double())
     sample = _whitened(frame, x, counts)
     etas, scale = choose_tails(squared_length(sample.x), counts, p, eta)

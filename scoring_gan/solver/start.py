@@ -13,12 +13,7 @@ from torch.nn.functional import normalize
 
 from ..game.generator import Student, squared_length
 from ..game.radial import RadialLaw, to_radius
-from scoring_gan.solver.projections import (
-    best_distinct,
-    crowded_directions,
-    pursue,
-    suspect_directions,
-)
+from .projections import best_distinct, crowded_directions, pursue, suspect_directions
 from .rows import median, moments
 from .tails import choose_tails
 
