@@ -21,7 +21,7 @@ from ..estimator.model import ScoringGAN
 from ..game.contamination import DISTINCT, PANEL, Array, contaminated, scatter_error
 
 # %% auto #0
-__all__ = ['METHODS', 'panel', 'distinct', 'tails', 'main']
+__all__ = ['METHODS', 'panel', 'distinct', 'heavy_tails', 'main']
 
 # %% ../../nbs/4_people/43_benchmark.ipynb #1dd3ef6d
 METHODS: dict[str, Callable[[Array], Array]] = {
@@ -67,7 +67,7 @@ def distinct(n: int, p: int, seeds: range) -> pd.DataFrame:
     return table.rename_axis("kind")
 
 
-def tails(n: int, p: int, seeds: range) -> pd.DataFrame:
+def heavy_tails(n: int, p: int, seeds: range) -> pd.DataFrame:
     """Error, and the relative error of dof_, when the good rows are Student t."""
     records = []
     for kind, dof, seed in [(kind, dof, seed) for kind in PANEL for dof in (1, 2, 4, 8) for seed in seeds]:
@@ -100,7 +100,7 @@ def main(arguments: Sequence[str] | None = None) -> pd.DataFrame:
         if options.suite == "panel":
             table = panel(n, p, seeds, options.peer_seeds or options.seeds)
         else:
-            table = {"distinct": distinct, "tails": tails}[options.suite](n, p, seeds)
+            table = {"distinct": distinct, "tails": heavy_tails}[options.suite](n, p, seeds)
     print(f"{options.suite}: {n} x {p}, {len(seeds)} seeds from {seeds[0]}, threads: {options.threads}")
     print(table.to_string(float_format="{:.3f}".format))
     if options.out:
