@@ -121,4 +121,4 @@ def test_the_shortest_heavy_tailed_tables_keep_their_majority(shape):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_fit_does_not_creep_onto_the_core_of_skewed_rows(seed):
     model = ScoringGAN().fit(np.random.default_rng(seed).lognormal(size=(2000, 5)))
-    assert model.converged_ and model.history_.kept.iloc[-1] > 0.85 and model.outliers_.mean() < 0.08
+    assert model.converged_ and model.history_.kept.iloc[-1] > 0.98 and model.outliers_.mean() < 0.08
