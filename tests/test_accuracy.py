@@ -122,3 +122,13 @@ def test_the_shortest_heavy_tailed_tables_keep_their_majority(shape):
 def test_the_fit_does_not_creep_onto_the_core_of_skewed_rows(seed):
     model = ScoringGAN().fit(np.random.default_rng(seed).lognormal(size=(2000, 5)))
     assert model.converged_ and model.history_.kept.iloc[-1] > 0.98 and model.outliers_.mean() < 0.08
+
+
+@pytest.mark.parametrize("dof", [1, 2])
+def test_a_second_heavy_tailed_population(dof):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(10_000, 50)) / np.sqrt(rng.chisquare(dof, (10_000, 1)) / dof)
+    scatter = 0.5 ** np.abs(np.subtract.outer(range(50), range(50)))
+    x = np.vstack([5 + math.sqrt(5) * x[:2000], x[2000:] @ np.linalg.cholesky(scatter).T])
+    model = ScoringGAN().fit(x)
+    assert model.dof_ == pytest.approx(dof, rel=0.06) and scatter_error(model.scatter_, scatter) < 0.22

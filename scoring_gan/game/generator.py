@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 # %% auto #0
-__all__ = ['Student', 'squared_length', 'pull', 'held_out_distance', 'held_out_eta']
+__all__ = ['Student', 'squared_length', 'log_density', 'pull', 'held_out_distance', 'held_out_eta']
 
 # %% ../../nbs/1_game/11_generator.ipynb #190b3024
 @dataclass(frozen=True)
@@ -60,11 +60,20 @@ def squared_length(y: Tensor) -> Tensor:
     return torch.linalg.vector_norm(y, dim=-1).square()
 
 # %% ../../nbs/1_game/11_generator.ipynb #15184d3b
-def pull(d2: Tensor, p: int, eta: Tensor) -> Tensor:
-    """The weight u of each row (batch, n) in the Student likelihood equations."""
-    return (1 + eta[:, None] * p) / (1 + eta[:, None] * d2)
+def log_density(d2: Tensor, p: int, eta: Tensor) -> Tensor:
+    """log q + (p/2) log 2π at squared lengths (..., n), for tails `eta` (...)."""
+    if not eta.any():
+        return d2 / -2
+    half_dof = 0.5 / eta.double().clamp_min(1e-7)[..., None]
+    constant = (half_dof + p / 2).lgamma() - half_dof.lgamma() - p / 2 * half_dof.log()
+    return constant.to(d2) - (half_dof + p / 2).to(d2) * (d2 / (2 * half_dof).to(d2)).log1p()
 
 # %% ../../nbs/1_game/11_generator.ipynb #8d3a9d25
+def pull(d2: Tensor, p: int, eta: Tensor) -> Tensor:
+    """The weight u of each row (..., n) in the Student likelihood equations."""
+    return (1 + eta[..., None] * p) / (1 + eta[..., None] * d2)
+
+# %% ../../nbs/1_game/11_generator.ipynb #478996cc
 def held_out_distance(
     d2: Tensor,  # Squared distances under the fit, (batch, n)
     weights: Tensor,  # What each row counted for in the fit; 0 for a new row

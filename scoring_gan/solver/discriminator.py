@@ -7,16 +7,19 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
+from scipy import special
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import normalize, softplus
 
+from ..game.generator import log_density, pull, squared_length
 from .projections import radial_trend
 from .rows import take
 
 # %% auto #0
-__all__ = ['PRICE', 'MAX_UNITS', 'MIN_ROWS', 'caution', 'features', 'Discriminator', 'train', 'dispersion']
+__all__ = ['PRICE', 'MAX_UNITS', 'MIN_ROWS', 'caution', 'features', 'Claims', 'Discriminator', 'train', 'dispersion']
 
 # %% ../../nbs/2_solver/24_discriminator.ipynb #96956e5f
 PRICE = 0.5  # Nats that a unit pays for each row it claims
@@ -33,27 +36,42 @@ def features(y: Tensor, axes: Tensor) -> Tensor:
     return torch.cat([t, t.square(), torch.ones_like(t[..., :1])], -1)
 
 
-def _respond(units: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
-    """The claims (batch, units, n) and the log of the excess, the sum over units."""
-    levels = units @ inputs.mT
-    top = levels.amax(1, keepdim=True).clamp_min(0)
-    odds = levels.sub_(top).clamp_min_(-40).exp_()  # the floor avoids slow subnormal numbers
-    excess = odds.sum(1, keepdim=True)
-    return odds.div_(excess + (-top).exp()), (excess.log() + top)[:, 0]
+class Claims(NamedTuple):
+    """What the units make of each row. Neither field (batch, units, n) depends on coordinates."""
+
+    parts: Tensor
+    d2: Tensor  # The squared distance of the row from the unit
+
+    def join(self, parts: Tensor, y: Tensor) -> Claims:
+        """With new units, which claim `parts` of the rows y and have no centre of their own yet."""
+        d2 = squared_length(y)[:, None].expand_as(parts)
+        return Claims(torch.cat([self.parts, parts], 1), torch.cat([self.d2, d2], 1))
 
 
 @dataclass(frozen=True)
 class Discriminator:
-    """A batch of log-sum-exp networks of quadratic units."""
+    """A batch of log-sum-exp networks of Student units."""
 
     axes: Tensor  # (batch, p, p)
-    units: Tensor  # (batch, units, 2p + 1), net of their costs
+    units: Tensor  # (batch, units, 2p + 3): the coefficients of d², the tails, and a bias net of costs
+    eta: Tensor  # The generator's tails
+
+    def respond(self, inputs: Tensor) -> tuple[Claims, Tensor]:
+        """The claims on rows with features `inputs`, and the log of the excess, the sum over units."""
+        p = self.axes.shape[-1]
+        d2 = (self.units[..., :-2] @ inputs.mT).clamp_min_(0)
+        generator = log_density(inputs[..., p:-1].sum(-1), p, self.eta)
+        levels = log_density(d2, p, self.units[..., -2]).add_(self.units[..., -1:]).sub_(generator[:, None])
+        top = levels.amax(1, keepdim=True).clamp_min(0)
+        odds = levels.sub_(top).clamp_min_(-40).exp_()  # the floor avoids slow subnormal numbers
+        excess = odds.sum(1, keepdim=True)
+        return Claims(odds.div_(excess + (-top).exp()), d2), (excess.log() + top)[:, 0]
 
     def logit(self, y: Tensor) -> Tensor:
         """log r for each row: 0 where the generator explains the data."""
         if not self.units.shape[1]:
             return y.new_zeros(y.shape[:2])
-        return softplus(_respond(self.units, features(y, self.axes))[1] + PRICE + caution(y.shape[-1]))
+        return softplus(self.respond(features(y, self.axes))[1] + PRICE + caution(y.shape[-1]))
 
 # %% ../../nbs/2_solver/24_discriminator.ipynb #5af82314
 MAX_UNITS = 32
@@ -73,47 +91,63 @@ def _variances(variances: Tensor, mass: Tensor) -> tuple[Tensor, Tensor]:
     return drawn_in.lerp(variances, distinct), distinct.sum(-1, keepdim=True).clamp_max(p / 2)
 
 
-def _units(sums: Tensor, total: Tensor, finest: Tensor, dispersion: Tensor) -> Tensor:
-    """The units that fit the claimed sums of the features."""
-    p, mass = sums.shape[-1] // 2, sums[..., -1:].clamp_min(1e-3)
+def _tails(held: Tensor, d2: Tensor, p: int, eta: Tensor) -> Tensor:
+    """Each unit's eta, from the spread of its rows' distances."""
+    if not eta.any():
+        return held.new_zeros(held.shape[:2])
+    logs, shares = (d2 + 0.1).log(), normalize(held, p=1, dim=-1)  # the offset calms rows at the very centre
+    variance = (shares * (logs - (shares * logs).sum(-1, keepdim=True)).square()).sum(-1)
+    beyond_gaussian = (variance - float(special.polygamma(1, p / 2))).clamp_min(0)
+    return (((1 + 3 * beyond_gaussian).sqrt() - 1) / 3).minimum(eta[:, None])
+
+
+def _units(
+    sums: Tensor, mass: Tensor, tails: Tensor, total: Tensor, finest: Tensor, dispersion: Tensor
+) -> Tensor:
+    """The units that fit the pulled sums of the features, over claimed rows of weight `mass`."""
+    p, mass = sums.shape[-1] // 2, mass[..., None].clamp_min(1e-3)
     total, finest, dispersion = total[:, None, None], finest[:, None, None], dispersion[:, None, None]
-    mean = sums[..., :p] / mass
-    variances, distinct = _variances((sums[..., p:-1] / mass - mean.square()).clamp_min(0) + finest, mass)
+    mean, square, _ = torch.split(sums / sums[..., -1:].clamp_min(1e-20), p, -1)
+    variances, distinct = _variances((square - mean.square()).clamp_min(0) + finest, mass)
     cost = dispersion * (PRICE + (p * (1 + distinct) + 2) / mass)
     floor = (total - mass.sum(1, keepdim=True)).maximum(total / 2)
-    bias = (mass / floor).log() - (variances.log() + mean.square() / variances).sum(-1, keepdim=True) / 2
+    bias = (mass / floor).log() - variances.log().sum(-1, keepdim=True) / 2
     bias = (bias - cost).masked_fill((mass < MIN_ROWS) | (mass > total / 2), -1e9)
-    return torch.cat([mean / variances, (1 - 1 / variances) / 2, bias], -1)
+    offset = (mean.square() / variances).sum(-1, keepdim=True)
+    return torch.cat([-2 * mean / variances, 1 / variances, offset, tails[..., None], bias], -1)
 
 
 def train(
     y: Tensor,
     weights: Tensor,
-    claims: Tensor,  # Where each unit starts, (batch, units, n)
+    claims: Claims,  # Where each unit starts
+    eta: Tensor,  # The generator's tails, (batch,)
     finest: Tensor,  # A variance added to every unit, (batch,)
     dispersion: Tensor,  # A factor on the costs, (batch,)
     steps: int = 2,
-) -> tuple[Discriminator, Tensor]:
+) -> tuple[Discriminator, Claims]:
     """Improve the units and drop the empty ones. Returns the network and its claims."""
     batch, _, p = y.shape
-    if not claims.shape[1]:
-        return Discriminator(y.new_zeros(batch, p, p), y.new_zeros(batch, 0, 2 * p + 1)), claims
-    held = claims * weights[:, None]
-    sums = held @ y
-    within = (y * held.sum(1)[..., None]).mT @ y - (
-        sums / held.sum(-1, keepdim=True).clamp_min(1e-3)
-    ).mT @ sums
-    axes = torch.linalg.eigh(within.double()).eigenvectors.to(y)
-    inputs = features(y, axes)
-    for _ in range(steps):
-        units = _units(held @ inputs, weights.sum(-1).clamp_min(1), finest, dispersion)
-        claims = _respond(units, inputs)[0]
-        held = claims * weights[:, None]
-    mass, order = held.sum(-1).sort(dim=-1, descending=True, stable=True)
+    if not claims.parts.shape[1]:
+        return Discriminator(y.new_zeros(batch, p, p), y.new_zeros(batch, 0, 2 * p + 3), eta), claims
+    for step in range(steps):
+        held = claims.parts * weights[:, None]
+        tails = _tails(held, claims.d2, p, eta)
+        pulled = held * pull(claims.d2, p, tails) if eta.any() else held
+        if step == 0:
+            sums, masses = pulled @ y, pulled.sum(-1, keepdim=True).clamp_min(1e-20)
+            within = (y * pulled.sum(1)[..., None]).mT @ y - (sums / masses).mT @ sums
+            axes = torch.linalg.eigh(within.double()).eigenvectors.to(y)
+            inputs = features(y, axes)
+        units = _units(pulled @ inputs, held.sum(-1), tails, weights.sum(-1).clamp_min(1), finest, dispersion)
+        claims = Discriminator(axes, units, eta).respond(inputs)[0]
+    mass, order = (claims.parts * weights[:, None]).sum(-1).sort(dim=-1, descending=True, stable=True)
     alive = order[:, : min(MAX_UNITS, int((mass >= MIN_ROWS).sum(-1).max()))]
-    return Discriminator(axes, take(units, alive)), take(claims, alive)
+    return Discriminator(axes, take(units, alive), eta), Claims(
+        take(claims.parts, alive), take(claims.d2, alive)
+    )
 
-# %% ../../nbs/2_solver/24_discriminator.ipynb #56a4eddd
+# %% ../../nbs/2_solver/24_discriminator.ipynb #27bb8f8b
 def dispersion(y: Tensor, weights: Tensor) -> Tensor:
     """1 for rows that look elliptical, rising to at most 10 for rows that do not."""
     p = y.shape[-1]

@@ -17,7 +17,7 @@ from ..game.generator import Student, held_out_distance, held_out_eta, squared_l
 from ..game.radial import RadialLaw, to_radius
 from ..game.result import Round
 from ..game.scores import ScoringRule
-from .discriminator import Discriminator, dispersion, train
+from .discriminator import Claims, Discriminator, dispersion, train
 from .search import propose
 from .step import Sums, fake_sums, generator_step, real_sums, row_weights, taper
 
@@ -39,7 +39,10 @@ class View(NamedTuple):
     y: Tensor
     d2: Tensor
     rho: Tensor  # The normal score of the radius
-    moved: Tensor  # y, moved along its ray to the Gaussian radius of that score
+
+    def moved(self, law: RadialLaw) -> Tensor:
+        """The rows, moved along their rays to where `law` gives them the same scores."""
+        return to_radius(self.y, self.d2, self.rho, law)
 
 
 class Lens:
@@ -49,6 +52,7 @@ class Lens:
         self.generator, self.support, self.p = generator, support, generator.root.shape[-1]
         self.held_out = RadialLaw(self.p, held_out_eta(support, self.p, generator.eta))
         self.gaussian = RadialLaw(self.p, torch.zeros_like(generator.eta))
+        self.own = RadialLaw(self.p, generator.eta) if generator.eta.any() else self.gaussian
 
     def __call__(self, rows: Rows) -> View:
         y = self.generator.whiten(rows.x)
@@ -56,7 +60,7 @@ class Lens:
         rho = self.held_out.score(
             held_out_distance(d2, rows.weights, self.support, self.p, self.generator.eta).log()
         )
-        return View(y, d2, rho, to_radius(y, d2, rho, self.gaussian))
+        return View(y, d2, rho)
 
 # %% ../../nbs/2_solver/27_play.ipynb #3f6829fe
 class Game:
@@ -78,7 +82,8 @@ class Game:
         # Guess which rows the start counted: those near enough to have been part of it.
         near = squared_length(generator.whiten(sample.x)) + 1 < self.lens.support[:, None] / 2
         self.sample = sample._replace(weights=near.float())
-        self.claims, self.dispersion = sample.x.new_zeros(batch, 0, n), sample.x.new_ones(batch)
+        self.claims = Claims(sample.x.new_zeros(batch, 0, n), sample.x.new_zeros(batch, 0, n))
+        self.dispersion = sample.x.new_ones(batch)
         self.kept, self.wariness = sample.x.new_ones(batch), sample.x.new_ones(batch)
         self.searches = self.rounds = 0
 
@@ -94,37 +99,37 @@ class Game:
         return self.generator.inverse_root.abs().amax((1, 2)) > 1e5
 
     def _unclaimed(self) -> Tensor:
-        return (1 - self.claims.sum(1)).clamp_min(0)
+        return (1 - self.claims.parts.sum(1)).clamp_min(0)
 
     def discriminate(self, searching: Tensor, tries: int) -> tuple[Discriminator, Tensor]:
         """Train, with new units for the tables that are `searching`. Also returns the weight won."""
         view = self.lens(self.sample)
         counts, unclaimed = self.sample.counts * (view.rho < 7), self._unclaimed()
+        eta, gaussian = self.generator.eta, view.moved(self.lens.gaussian)
+        y = view.moved(self.lens.own) if eta.any() else gaussian
         if searching.any():
-            new = propose(view.moved, view.rho, counts * unclaimed, tries, self.searches)
-            claims = torch.cat([self.claims, new * (unclaimed * searching[:, None])[:, None]], 1)
-            _, self.claims = train(view.moved, counts, claims, self.finest, self.dispersion / 2, steps=3)
+            new = propose(gaussian, view.rho, counts * unclaimed, tries, self.searches)
+            claims = self.claims.join(new * (unclaimed * searching[:, None])[:, None], y)
+            _, self.claims = train(y, counts, claims, eta, self.finest, self.dispersion / 2, steps=3)
             self.searches += 1
-        measured = dispersion(view.moved, counts * self._unclaimed() * taper(view.rho))
+        measured = dispersion(gaussian, counts * self._unclaimed() * taper(view.rho))
         self.dispersion = (1 + self.wariness * (measured - 1)).minimum(3 * self.dispersion)
-        network, self.claims = train(view.moved, counts, self.claims, self.finest, self.dispersion)
+        network, self.claims = train(y, counts, self.claims, eta, self.finest, self.dispersion)
         return network, (counts * (unclaimed - self._unclaimed())).sum(-1)
 
     def weigh(self, network: Discriminator, rows: Rows) -> tuple[Rows, Sums]:
         """The rows with new weights, and their sums."""
         view = self.lens(rows)
-        weights = row_weights(self.rule, network.logit(view.moved), view.rho)
+        weights = row_weights(self.rule, network.logit(view.moved(self.lens.own)), view.rho)
         if self.rounds >= 12 and rows is self.sample:
             weights = rows.weights.lerp(weights, 0.4)
         sums = real_sums(view.y, view.d2, rows.counts * weights, self.generator.eta)
         return rows._replace(weights=weights), sums
 
     def _generated(self, network: Discriminator) -> Sums:
-        eta, rho = self.generator.eta, self.fake_rho
-        moved = self.fake_directions * (self.lens.gaussian.quantile(rho) / 2).exp()[..., None]
-        d2 = RadialLaw(self.lens.p, eta).quantile(rho).exp()
-        weights = row_weights(self.rule, network.logit(moved), rho)
-        return fake_sums(self.fake_directions * d2.sqrt()[..., None], d2, weights, eta)
+        d2 = self.lens.own.quantile(self.fake_rho).exp()
+        y = self.fake_directions * d2.sqrt()[..., None]
+        return fake_sums(y, d2, row_weights(self.rule, network.logit(y), self.fake_rho), self.generator.eta)
 
     def generate(
         self, network: Discriminator, chunks: list[Rows], moving: Tensor
