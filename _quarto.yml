@@ -1,6 +1,8 @@
 project:
   type: website
 
+filters: [source-links.lua]
+
 format:
   html:
     toc: true
@@ -11,19 +13,24 @@ format:
   commonmark: default
 
 website:
+  page-navigation: true
   sidebar:
+    collapse-level: 1
     contents:
-      - index.ipynb
-      - benchmarks.ipynb
-      - development.ipynb
-      - section: Game
-        contents: 1_game/*.ipynb
-      - section: Solver
-        contents: 2_solver/*.ipynb
-      - section: Estimator
-        contents: 3_estimator/*.ipynb
-      - section: People
-        contents: 4_people/*.ipynb
+      - text: Start here
+        href: index.ipynb
+      - guide.ipynb
       - 99_api.ipynb
+      - benchmarks.ipynb
+      - paper.ipynb
+      - section: The book
+        contents: 1_game/*.ipynb
+      - section: Inside the solver
+        contents: 2_solver/*.ipynb
+      - section: Inside the estimator
+        contents: 3_estimator/*.ipynb
+      - section: Inside the commands
+        contents: 4_people/*.ipynb
+      - development.ipynb
 
 metadata-files: [nbdev.yml]

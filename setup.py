@@ -18,5 +18,9 @@ setup(
     long_description_content_type="text/markdown",
     packages=find_packages(include=["scoring_gan*"]),
     install_requires=package["requirements"].split(),
-    extras_require={"benchmark": benchmark, "dev": benchmark + package["dev_requirements"].split()},
+    extras_require={
+        "benchmark": benchmark,
+        "dev": benchmark + package["dev_requirements"].split(),
+        "lab": ["jupyterlab"],
+    },
 )

@@ -80,6 +80,8 @@ def _squared_distances(law: Student, x: Tensor) -> Tensor:
 class ScoringGAN(OutlierMixin, BaseEstimator):
     """Robust location, scatter and outliers, from a game against a discriminator."""
 
+    _remedy = "raise max_iter"
+
     def __init__(
         self,
         scoring_rule: str | ScoringRule = "quadratic",  # Or "log", "boosting", Beta(a, b), Savage(G)
@@ -100,33 +102,34 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         """Fit the rows of an array, DataFrame or tensor. `y` is ignored."""
         if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
             raise ValueError(f"alpha must be a share between 0 and 1, such as 0.01, not {self.alpha!r}.")
-        if not (isinstance(self.max_iter, Integral) and self.max_iter >= 1):
-            raise ValueError(f"max_iter must be a whole number of at least 1, not {self.max_iter!r}.")
         table = as_table(X)
         require_fittable(table)
         x = _as_batch(table)
-        with tqdm(
-            total=self.max_iter, desc="ScoringGAN (stops when settled)", delay=QUIET_SECONDS, leave=False
-        ) as bar:
-            fit = solve(
-                x.to(_device(self.device, x.numel())),
-                x.new_full(x.shape[:2], 1 / table.copies),
-                rule=self.scoring_rule,
-                dof=_dof(self.tails),
-                seed=_seed(self.random_state),
-                max_rounds=self.max_iter,
-                on_round=lambda latest: bar.update(),
-            )
+        counts = x.new_full(x.shape[:2], 1 / table.copies)
+        fit = self._solve(
+            x.to(_device(self.device, x.numel())), counts, _dof(self.tails), _seed(self.random_state)
+        )
         law = Student(fit.generator.location.cpu(), fit.generator.root.cpu(), fit.generator.eta.cpu())
         require_full_rank(table, law, bool(fit.flat))
         validate_data(self, X, skip_check_array=True)
         self._keep(fit, law, x)
         if not self.converged_:
             message = (
-                f"The fit was still moving after {self.n_iter_} rounds. See history_, and raise max_iter."
+                f"The fit was still moving after {self.n_iter_} rounds. See history_, and {self._remedy}."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    def _solve(self, x: Tensor, counts: Tensor, dof: float | None, seed: int) -> Fit:
+        if not (isinstance(self.max_iter, Integral) and self.max_iter >= 1):
+            raise ValueError(f"max_iter must be a whole number of at least 1, not {self.max_iter!r}.")
+        with tqdm(
+            total=self.max_iter, desc="ScoringGAN (stops when settled)", delay=QUIET_SECONDS, leave=False
+        ) as bar:
+            rule, rounds = self.scoring_rule, self.max_iter
+            return solve(
+                x, counts, rule=rule, dof=dof, seed=seed, max_rounds=rounds, on_round=lambda _: bar.update()
+            )
 
     def _keep(self, fit: Fit, law: Student, x: Tensor) -> None:
         self._law, self._support = law, fit.support.cpu().double()

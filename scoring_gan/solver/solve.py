@@ -13,11 +13,10 @@ from torch import Tensor
 
 from ..game.generator import Student, squared_length
 from ..game.result import Fit, Round
-from ..game.scores import ScoringRule, as_rule
+from ..game.scores import ScoringRule, as_rule, require_slope
 from .play import Game, Rows
 from .rows import sample_order, take
 from .start import FAR, grain, is_flat, robust_start
-from .step import require_slope
 from .tails import choose_tails
 
 # %% auto #0

@@ -5,7 +5,6 @@
 # %% ../../nbs/2_solver/26_step.ipynb #72f60657
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -17,18 +16,9 @@ from ..game.scores import ScoringRule
 from .tails import tail_step, tail_sums
 
 # %% auto #0
-__all__ = ['require_slope', 'taper', 'row_weights', 'Sums', 'real_sums', 'fake_sums', 'generator_step']
+__all__ = ['taper', 'row_weights', 'Sums', 'real_sums', 'fake_sums', 'generator_step']
 
 # %% ../../nbs/2_solver/26_step.ipynb #e9d6e5fd
-def require_slope(rule: ScoringRule) -> None:
-    """Refuse a rule that gives the generator nothing to follow."""
-    if not math.isfinite(rule.log_curvature(torch.zeros((), device="cpu"))):
-        raise ValueError(
-            f"{rule} has no gradient at the forecast 1/2, so it cannot train the generator. "
-            'Use a smooth rule such as "quadratic", "log" or Beta(2, 2).'
-        )
-
-
 def taper(rho: Tensor) -> Tensor:
     """1 up to 2.5, falling to 0 at 4.5."""
     return ((4.5 - rho) / 2).clamp(0, 1)
