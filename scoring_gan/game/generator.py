@@ -69,7 +69,7 @@ def log_density(d2: Tensor, p: int, eta: Tensor) -> Tensor:
     return constant.to(d2) - (half_dof + p / 2).to(d2) * (d2 / (2 * half_dof).to(d2)).log1p()
 
 # %% ../../nbs/1_game/7b_student.ipynb #6e31331b
-def pull(d2: Tensor, p: int, eta: Tensor) -> Tensor:
+def pull(d2: Tensor, p: int | Tensor, eta: Tensor) -> Tensor:
     """The weight u of each row (..., n) in the Student likelihood equations."""
     return (1 + eta[..., None] * p) / (1 + eta[..., None] * d2)
 

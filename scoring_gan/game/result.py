@@ -5,15 +5,15 @@
 # %% ../../nbs/1_game/7d_result.ipynb #15c91cc5
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
 
 from .generator import Student
 
 # %% auto #0
-__all__ = ['Round', 'Fit']
+__all__ = ['Round', 'Lookout', 'Fit', 'on_cpu']
 
 # %% ../../nbs/1_game/7d_result.ipynb #458ce276
 class Round(NamedTuple):
@@ -23,6 +23,13 @@ class Round(NamedTuple):
     dof: Tensor  # Degrees of freedom after the move; inf for a Gaussian
     kept: Tensor  # The mean weight of the rows
     dispersion: Tensor  # 1 when the kept rows look elliptical; higher values restrain the discriminator
+
+
+class Lookout(Protocol):
+    """A discriminator that outlives the game."""
+
+    def __call__(self, x: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """For rows that had `weights` in the fit: the log odds of being in a group, and its number."""
 
 
 @dataclass(frozen=True)
@@ -36,3 +43,15 @@ class Fit:
     converged: Tensor  # (batch,)
     flat: Tensor  # (batch,): most rows lie on a hyperplane, so the fit is of no use
     history: list[Round]
+    lookout: Lookout | None = None  # None if the discriminator found no groups
+
+
+def on_cpu(result: Any) -> Any:
+    """A `Fit`, or any part of one, with its tensors on the CPU."""
+    if is_dataclass(result) and not isinstance(result, type):
+        return replace(
+            result, **{field.name: on_cpu(getattr(result, field.name)) for field in fields(result)}
+        )
+    if isinstance(result, list):
+        return [Round(*map(on_cpu, latest)) for latest in result]
+    return result.cpu() if isinstance(result, Tensor) else result

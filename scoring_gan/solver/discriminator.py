@@ -67,6 +67,11 @@ class Discriminator:
         excess = odds.sum(1, keepdim=True)
         return Claims(odds.div_(excess + (-top).exp()), d2), (excess.log() + top)[:, 0]
 
+    def excess(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        """The log odds that each row is a unit's, and which unit claims most of it."""
+        claims, excess = self.respond(features(y, self.axes))
+        return excess + PRICE, claims.parts.max(1).indices
+
     def logit(self, y: Tensor) -> Tensor:
         """log r for each row: 0 where the generator explains the data."""
         if not self.units.shape[1]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import operator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -18,19 +19,29 @@ from ..game.radial import RadialLaw, to_radius
 from ..game.result import Round
 from ..game.scores import ScoringRule
 from .discriminator import Claims, Discriminator, dispersion, train
+from .gaps import Filled, Gaps, Noise, fill
 from .search import propose
 from .step import Sums, fake_sums, generator_step, real_sums, row_weights, taper
 
 # %% auto #0
-__all__ = ['Rows', 'View', 'Lens', 'Game']
+__all__ = ['Holes', 'Rows', 'View', 'Lens', 'Game', 'Sentry']
 
 # %% ../../nbs/2_solver/27_play.ipynb #d4858a93
+class Holes(NamedTuple):
+    """Where rows have gaps, and what it takes to draw them."""
+
+    gaps: Gaps
+    whitener: Tensor  # From the table's columns to the coordinates of `Rows.x`
+    noise: Noise
+
+
 class Rows(NamedTuple):
     """Some rows of each table."""
 
     x: Tensor  # (batch, n, p), float32
     counts: Tensor  # (batch, n): the caller's weights
     weights: Tensor  # (batch, n): what each row counted for in the last step
+    holes: Holes | None = None
 
 
 class View(NamedTuple):
@@ -39,6 +50,7 @@ class View(NamedTuple):
     y: Tensor
     d2: Tensor
     rho: Tensor  # The normal score of the radius
+    filled: Filled | None
 
     def moved(self, law: RadialLaw) -> Tensor:
         """The rows, moved along their rays to where `law` gives them the same scores."""
@@ -48,19 +60,22 @@ class View(NamedTuple):
 class Lens:
     """Turns rows into a `View` for a generator that rests on the total weight `support`."""
 
-    def __init__(self, generator: Student, support: Tensor) -> None:
+    def __init__(self, generator: Student, support: Tensor, gaussian: RadialLaw | None = None) -> None:
         self.generator, self.support, self.p = generator, support, generator.root.shape[-1]
         self.held_out = RadialLaw(self.p, held_out_eta(support, self.p, generator.eta))
-        self.gaussian = RadialLaw(self.p, torch.zeros_like(generator.eta))
+        self.gaussian = gaussian or RadialLaw(self.p, torch.zeros_like(generator.eta))
         self.own = RadialLaw(self.p, generator.eta) if generator.eta.any() else self.gaussian
 
     def __call__(self, rows: Rows) -> View:
-        y = self.generator.whiten(rows.x)
+        y, filled = self.generator.whiten(rows.x), None
+        if rows.holes:
+            filled = Filled(y, rows.holes.gaps, self.generator.inverse_root.double() @ rows.holes.whitener)
+            y = filled.drawn(self.generator.eta, rows.holes.noise)
         d2 = squared_length(y).clamp(1e-12, 1e30)
         rho = self.held_out.score(
             held_out_distance(d2, rows.weights, self.support, self.p, self.generator.eta).log()
         )
-        return View(y, d2, rho)
+        return View(y, d2, rho, filled)
 
 # %% ../../nbs/2_solver/27_play.ipynb #3f6829fe
 class Game:
@@ -79,8 +94,11 @@ class Game:
         self.learn_tails, self.finest = learn_tails, finest
         batch, n, p = sample.x.shape
         self.lens = Lens(generator, sample.counts.sum(-1))
+        self.view: View | None = None  # Of the sample, in this round
         # Guess which rows the start counted: those near enough to have been part of it.
-        near = squared_length(generator.whiten(sample.x)) + 1 < self.lens.support[:, None] / 2
+        near = (
+            self.lens(sample).d2 if sample.holes else squared_length(generator.whiten(sample.x))
+        ) + 1 < self.lens.support[:, None] / 2
         self.sample = sample._replace(weights=near.float())
         self.claims = Claims(sample.x.new_zeros(batch, 0, n), sample.x.new_zeros(batch, 0, n))
         self.dispersion = sample.x.new_ones(batch)
@@ -103,7 +121,7 @@ class Game:
 
     def discriminate(self, searching: Tensor, tries: int) -> tuple[Discriminator, Tensor]:
         """Train, with new units for the tables that are `searching`. Also returns the weight won."""
-        view = self.lens(self.sample)
+        view = self.view = self.lens(self.sample)
         counts, unclaimed = self.sample.counts * (view.rho < 7), self._unclaimed()
         eta, gaussian = self.generator.eta, view.moved(self.lens.gaussian)
         y = view.moved(self.lens.own) if eta.any() else gaussian
@@ -119,17 +137,18 @@ class Game:
 
     def weigh(self, network: Discriminator, rows: Rows) -> tuple[Rows, Sums]:
         """The rows with new weights, and their sums."""
-        view = self.lens(rows)
-        weights = row_weights(self.rule, network.logit(view.moved(self.lens.own)), view.rho)
+        view = self.view if self.view and rows is self.sample else self.lens(rows)
+        logit = network.logit(view.moved(self.lens.own) if network.units.shape[1] else view.y)
+        weights = row_weights(self.rule, logit, view.rho)
         if self.rounds >= 12 and rows is self.sample:
             weights = rows.weights.lerp(weights, 0.4)
-        sums = real_sums(view.y, view.d2, rows.counts * weights, self.generator.eta)
+        sums = real_sums(view.y, view.d2, rows.counts * weights, self.generator.eta, view.filled)
         return rows._replace(weights=weights), sums
 
     def _generated(self, network: Discriminator) -> Sums:
-        d2 = self.lens.own.quantile(self.fake_rho).exp()
+        d2, eta = self.lens.own.quantile(self.fake_rho).exp(), self.generator.eta
         y = self.fake_directions * d2.sqrt()[..., None]
-        return fake_sums(y, d2, row_weights(self.rule, network.logit(y), self.fake_rho), self.generator.eta)
+        return fake_sums(y, d2, row_weights(self.rule, network.logit(y), self.fake_rho), eta)
 
     def generate(
         self, network: Discriminator, chunks: list[Rows], moving: Tensor
@@ -139,9 +158,27 @@ class Game:
         real = functools.reduce(operator.add, sums)
         step, size = generator_step(real, self._generated(network), self.generator.eta, self.learn_tails)
         self.generator = self.generator.unwhiten(step).where(moving, self.generator)
-        self.lens, self.rounds = Lens(self.generator, real.support.float()), self.rounds + 1
+        self.lens = Lens(self.generator, real.support.float(), self.lens.gaussian)
+        self.view, self.rounds = None, self.rounds + 1
         total = sum(chunk.counts.sum(-1) for chunk in chunks)
         kept = self.lens.support / total
         creeping = (kept < self.kept - 0.001 - 1 / total) & (self.rounds > 8)
         self.kept, self.wariness = kept, self.wariness + creeping.float() / 2
         return list(weighed), Round(size * moving, 1 / self.generator.eta, kept, self.dispersion)
+
+# %% ../../nbs/2_solver/27_play.ipynb #f5d1008d
+@dataclass(frozen=True)
+class Sentry:
+    """A `Lookout` made of the game's last discriminator."""
+
+    law: Student  # The generator that it played against, in the units of the data
+    support: Tensor
+    network: Discriminator
+
+    def __call__(self, x: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """For rows that had `weights` in the fit: the log odds of being in a group, and its number."""
+        filled, p = fill(self.law, x), x.shape[-1]
+        y = (filled.y * (p / filled.gaps.seen.clamp_min(1)).sqrt()[..., None]).clamp(-1e12, 1e12).float()
+        unit = torch.eye(p, dtype=y.dtype, device=y.device).expand(len(y), p, p)
+        lens = Lens(Student(y.new_zeros(len(y), p), unit, self.network.eta), self.support)
+        return self.network.excess(lens(Rows(y, weights, weights.float())).moved(lens.own))

@@ -14,9 +14,10 @@ from torch import Tensor
 from ..game.generator import Student, squared_length
 from ..game.result import Fit, Round
 from ..game.scores import ScoringRule, as_rule, require_slope
-from .play import Game, Rows
+from .gaps import Gaps, gap_noise
+from .play import Game, Holes, Rows, Sentry
 from .rows import sample_order, take
-from .start import FAR, grain, is_flat, robust_start
+from .start import FAR, completed, grain, is_flat, robust_start
 from .tails import choose_tails
 
 # %% auto #0
@@ -24,7 +25,11 @@ __all__ = ['Budget', 'solve']
 
 # %% ../../nbs/2_solver/28_solve.ipynb #81947744
 def _whitened(frame: Student, x: Tensor, counts: Tensor) -> Rows:
-    return Rows(frame.whiten(x.double(), FAR).float(), counts, torch.ones_like(counts))
+    if not x.sum().isnan():
+        return Rows(frame.whiten(x.double(), FAR).float(), counts, torch.ones_like(counts))
+    gaps = Gaps(x.isnan())
+    y = frame.whiten(x.double().where(~gaps.missing, frame.location[:, None]), FAR).float()
+    return Rows(y, counts, torch.ones_like(counts), Holes(gaps, frame.inverse_root, gap_noise(y)))
 
 
 def _set_up(
@@ -33,9 +38,11 @@ def _set_up(
     """The start, and the game in its coordinates, for a sample in `sample_order`."""
     batch, _, p = x.shape
     few = max(5000, 50 * p)
-    frame = robust_start(x[:, :few].double(), counts[:, :few].double())
+    whole = completed(x[:, :few].double(), counts[:, :few].double())
+    frame = robust_start(whole, counts[:, :few].double())
     sample = _whitened(frame, x, counts)
-    etas, scale = choose_tails(squared_length(sample.x), counts, p, eta)
+    d2 = squared_length(frame.whiten(whole, FAR).float() if sample.holes else sample.x)
+    etas, scale = choose_tails(d2, counts[:, : d2.shape[1]], p, eta)
     generator = Student(counts.new_zeros(batch, p), scale.sqrt()[:, None].expand(-1, p).diag_embed(), etas)
     coarsest = (grain(x[:, :600].double()) * frame.inverse_root.norm(dim=1)).amax(-1)
     finest = ((coarsest / 2).square() / scale).clamp(0.005, 1).float()
@@ -77,7 +84,7 @@ def _solve(
     tries, worth_finding = max(256, int(0.7 * math.sqrt(n * p))), max(3, sampled.shape[1] / 500)
 
     complete, chunks = sampled.shape[1] == n, list[Rows]()
-    weights, history = torch.ones_like(counts), list[Round]()
+    weights, history, lookout = torch.ones_like(counts), list[Round](), None
     while budget.active.any() and len(history) < max_rounds:
         calm = history and not (budget.searching | (history[-1].step > 0.03)).any()
         if not complete and not chunks and (calm or len(history) >= max_rounds - 2):
@@ -87,6 +94,11 @@ def _solve(
                 for part in zip(torch.split(x, size, 1), torch.split(counts, size, 1), strict=True)
             ]
         network, found = game.discriminate(budget.searching, tries)
+        lookout = (
+            Sentry(frame.unwhiten(game.generator), game.lens.support, network)
+            if network.units.numel()
+            else None
+        )
         if chunks:
             chunks, latest = game.generate(network, chunks, budget.active)
             weights = torch.cat([chunk.weights for chunk in chunks], -1)
@@ -100,11 +112,13 @@ def _solve(
         on_round(latest)
     generator = frame.unwhiten(game.generator)
     support = (counts * weights).sum(-1)
-    return Fit(generator, weights, support, budget.rounds, budget.converged, flat | game.collapsed, history)
+    return Fit(
+        generator, weights, support, budget.rounds, budget.converged, flat | game.collapsed, history, lookout
+    )
 
 
 def solve(
-    x: Tensor,  # Finite tables, (batch, n, p), on any device
+    x: Tensor,  # Tables (batch, n, p) on any device, finite but for NaN in missing cells
     counts: Tensor | None = None,  # How many times each row counts, (batch, n)
     *,
     rule: str | ScoringRule = "quadratic",
@@ -126,5 +140,5 @@ def solve(
     )
     if counts.shape != x.shape[:2] or not (counts >= 0).all() or not (counts.sum(-1) > x.shape[-1]).all():
         raise ValueError("counts must have shape (batch, n), be at least 0, and add up to more than p rows.")
-    with torch.no_grad(), torch.autocast(x.device.type, enabled=False):
+    with torch.inference_mode(), torch.autocast(x.device.type, enabled=False):
         return _solve(x, counts, rule, None if dof is None else 1 / dof, seed, max_rounds, patience, on_round)

@@ -11,14 +11,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..game.generator import Student, squared_length
+from ..game.generator import Student, pull, squared_length
 from ..game.radial import RadialLaw, to_radius
+from .gaps import Filled, Gaps, gap_noise
 from .projections import best_distinct, crowded_directions, pursue, suspect_directions
 from .rows import median, moments
 from .tails import choose_tails
 
 # %% auto #0
-__all__ = ['FAR', 'grain', 'column_scales', 'is_flat', 'off_majority', 'robust_start']
+__all__ = ['FAR', 'grain', 'column_scales', 'is_flat', 'completed', 'off_majority', 'robust_start']
 
 # %% ../../nbs/2_solver/23_start.ipynb #ba270da0
 FAR = 1e12  # Whitened cells stop here, so that their squares fit in float32
@@ -27,15 +28,16 @@ FAR = 1e12  # Whitened cells stop here, so that their squares fit in float32
 def grain(x: Tensor) -> Tensor:
     """The least positive gap in each column (batch, p) whose values mostly repeat; 0 for other columns."""
     gaps = x.mT.sort(-1).values.diff(dim=-1)
-    least = gaps.masked_fill(gaps == 0, math.inf).amin(-1).nan_to_num(posinf=1)
+    least = gaps.masked_fill(~(gaps > 0), math.inf).amin(-1).nan_to_num(posinf=1)
     return least * (2 * (gaps == 0).sum(-1) >= gaps.shape[-1])
 
 
 def column_scales(x: Tensor, weights: Tensor) -> Student:
     """Uncorrelated columns, with the median for a centre and the MAD for a scale."""
-    centre = median(x.mT, weights[:, None])
-    spread = median((x.mT - centre).abs(), weights[:, None])[..., 0]
-    spread = spread.where(spread > 0, grain(x))
+    seen = weights[:, None] * ~x.mT.isnan()
+    centre = median(x.mT, seen)
+    spread = median((x.mT - centre).abs(), seen)[..., 0]
+    spread = spread if (spread > 0).all() else spread.where(spread > 0, grain(x))
     spread = spread.where(spread > 0, 1)
     return Student(centre[..., 0], spread.diag_embed(), x.new_zeros(len(x)))
 
@@ -50,8 +52,9 @@ def is_flat(law: Student) -> Tensor:
     return thinnest.square() < 3 * _ridge(law.root.shape[-1])
 
 
-def _ellipse(x: Tensor, weights: Tensor) -> Student:
+def _ellipse(x: Tensor, weights: Tensor, extra: Tensor | float = 0) -> Student:
     mean, covariance = moments(x, weights)
+    covariance = covariance + extra
     ridge = _ridge(x.shape[-1]) * covariance.diagonal(dim1=1, dim2=2).clamp_min(1e-6)
     return Student(mean, torch.linalg.cholesky(covariance + ridge.diag_embed()), x.new_zeros(len(x)))
 
@@ -76,6 +79,29 @@ def _settle(x: Tensor, weights: Tensor, kept: Tensor, discount: Tensor) -> tuple
     return ellipse, y, discount
 
 # %% ../../nbs/2_solver/23_start.ipynb #13b3b515
+def completed(x: Tensor, weights: Tensor) -> Tensor:
+    """The rows, with each NaN replaced by a plausible value."""
+    if not x.sum().isnan():
+        return x
+    missing, few = x.isnan(), max(1000, 15 * x.shape[-1])
+    scales = column_scales(x[:, :few], weights[:, :few])
+    z, eta = scales.whiten(x.where(~missing, scales.location[:, None]), FAR), x.new_full((len(x),), 0.5)
+    gaps, law = (
+        Gaps(missing[:, :few]),
+        Student(0 * scales.location, (2 + 0 * scales.spread).diag_embed(), eta),
+    )
+    for _ in range(40):
+        filled = Filled(law.whiten(z[:, :few]), gaps, law.inverse_root)
+        pulled = weights[:, :few] * pull(filled.d2, gaps.seen, eta)
+        doubt = law.root @ filled.doubt(weights[:, :few]) @ law.root.mT / pulled.sum(-1)[:, None, None]
+        before, law = law, _ellipse(law.location[:, None] + filled.y @ law.root.mT, pulled, doubt)
+        if (law.root / before.root).diagonal(dim1=1, dim2=2).log().abs().max() < 0.02:
+            break
+    y = Filled(law.whiten(z), Gaps(missing), law.inverse_root).drawn(eta, gap_noise(z))
+    law = scales.unwhiten(law)
+    return x.where(~missing, law.location[:, None] + y @ law.root.mT)
+
+# %% ../../nbs/2_solver/23_start.ipynb #0dc5fb09
 def off_majority(values: Tensor, kept: Tensor, half: Tensor) -> Tensor:
     """Which of `values` (batch, k, n) lie clear of the shortest interval that holds the weight `half`."""
     n = values.shape[-1]
@@ -94,7 +120,7 @@ def off_majority(values: Tensor, kept: Tensor, half: Tensor) -> Tensor:
     background = 4 * (inside - 1.045 * core).clamp_min(0)
     return (gap > 3 * deviation) & (inside - background > half[:, None, None])
 
-# %% ../../nbs/2_solver/23_start.ipynb #0dc5fb09
+# %% ../../nbs/2_solver/23_start.ipynb #459f7110
 def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
     batch, n, p = y.shape
     width = min(p, 8)
@@ -109,7 +135,7 @@ def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
     ranked = (found, evidence.view(batch, -1)), pursue(y, weights, columns, steps=0, blur=0.4)
     return torch.cat([best_distinct(directions, merit, 8)[0] for directions, merit in ranked], 1)
 
-# %% ../../nbs/2_solver/23_start.ipynb #459f7110
+# %% ../../nbs/2_solver/23_start.ipynb #db5079a8
 def _light_tailed(y: Tensor, kept: Tensor) -> Tensor:
     p, d2 = y.shape[-1], squared_length(y).clamp(1e-12, 1e30).float()
     eta, scale = choose_tails(d2, kept.float(), p, None)

@@ -13,6 +13,7 @@ from torch.nn.functional import pad
 
 from ..game.generator import Student, pull
 from ..game.scores import ScoringRule
+from .gaps import Filled
 from .tails import tail_step, tail_sums
 
 # %% auto #0
@@ -47,20 +48,26 @@ class Sums:
         return Sums(self.moments + other.moments, self.tails + other.tails)
 
 
-def _moment_sums(y: Tensor, d2: Tensor, weights: Tensor, eta: Tensor) -> Tensor:
+def _moment_sums(y: Tensor, pulled: Tensor) -> Tensor:
     rows = torch.cat([torch.ones_like(y[..., :1]), y], -1)
-    return ((rows * (weights * pull(d2, y.shape[-1], eta))[..., None]).mT @ rows).double()
+    return ((rows * pulled[..., None]).mT @ rows).double()
 
 
-def real_sums(y: Tensor, d2: Tensor, weights: Tensor, eta: Tensor) -> Sums:
-    """The sums over real rows `y`, whose squared lengths are `d2`."""
-    return Sums(_moment_sums(y, d2, weights, eta), tail_sums(d2, weights, y.shape[-1], eta))
+def real_sums(y: Tensor, d2: Tensor, weights: Tensor, eta: Tensor, filled: Filled | None = None) -> Sums:
+    """The sums over real rows `y` of squared lengths `d2`. Any gaps were drawn from `filled`."""
+    tails = tail_sums(d2, weights, y.shape[-1], eta)
+    if filled is None:
+        return Sums(_moment_sums(y, weights * pull(d2, y.shape[-1], eta)), tails)
+    expected = _moment_sums(filled.y, weights * pull(filled.d2, filled.gaps.seen, eta))
+    return Sums(expected + pad(filled.doubt(weights), (1, 0, 1, 0)), tails)
 
 
 def fake_sums(y: Tensor, d2: Tensor, weights: Tensor, eta: Tensor) -> Sums:
     """The sums over generated rows. Their score has mean 0, so centring the weights removes only noise."""
     centred = weights - weights.mean(-1, keepdim=True)
-    return Sums(_moment_sums(y, d2, centred, eta), tail_sums(d2, weights, y.shape[-1], eta))
+    return Sums(
+        _moment_sums(y, centred * pull(d2, y.shape[-1], eta)), tail_sums(d2, weights, y.shape[-1], eta)
+    )
 
 # %% ../../nbs/2_solver/26_step.ipynb #5382332e
 def generator_step(real: Sums, fake: Sums, eta: Tensor, learn_tails: bool) -> tuple[Student, Tensor]:
