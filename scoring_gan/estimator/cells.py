@@ -18,7 +18,7 @@ from ..game.generator import Student, log_density
 from ..solver.gaps import Filled, fill
 
 # %% auto #0
-__all__ = ['worst_cell', 'wrong_cells', 'scattered']
+__all__ = ['worst_cell', 'wrong_cells', 'scattered', 'stand_apart', 'cell_law']
 
 # %% ../../nbs/3_estimator/34_cells.ipynb #4087c410
 def worst_cell(filled: Filled, eta: float, inflation: Tensor | float = 1) -> tuple[Tensor, Tensor, Tensor]:
@@ -68,3 +68,28 @@ def wrong_cells(law: Student, x: Array, inflation: Array | float = 1, worth: flo
 def scattered(wrong: Mask) -> bool:
     """Whether wrong cells are so widespread that their rows cannot be spared."""
     return bool(wrong.any(1).mean() - wrong.mean(0).max() > 0.1 and wrong.any(1).sum() >= 8)
+
+# %% ../../nbs/3_estimator/34_cells.ipynb #6c0a646f
+def _all_cells(law: Student, x: Array) -> Tensor:
+    """t² for every cell that is not a gap."""
+    filled, eta = fill(law, torch.from_numpy(x)[None]), float(law.eta)
+    r2, others = filled.residuals()[0].square(), filled.gaps.seen[0, :, None] - 1
+    return (r2 * (1 + eta * others) / (1 + eta * (filled.d2[0, :, None] - r2).clamp_min(0)))[
+        ~filled.gaps.missing[0]
+    ]
+
+
+def stand_apart(law: Student, mended: Array, wrong: Mask) -> bool:
+    """Whether the `wrong` cells, which are gaps in `mended`, are more than the end of a smooth tail."""
+    return bool(wrong.sum() > 1.3 * int((_all_cells(law, mended) > 9).sum()))
+
+
+def cell_law(law: Student, x: Array) -> tuple[float, float]:
+    """The degrees of freedom and squared scale of the cells' t, if it has tails of its own; else (inf, 1)."""
+    edges = np.array([0, 0.3, 0.7, 1.2, 1.8, 2.4, 3, 3.7, 4.5])
+    counts = np.histogram(_all_cells(law, x).sqrt().numpy(), edges)[0]
+    dof, scale = np.meshgrid([1e6, 20, 12, 8, 6, 5, 4, 3, 2], np.geomspace(0.6, 1.2, 30), indexing="ij")
+    chances = np.diff(special.stdtr(dof[..., None], edges / scale[..., None]))
+    likelihood = np.log(chances / chances.sum(-1, keepdims=True)) @ counts
+    best = np.unravel_index(likelihood.argmax(), likelihood.shape)
+    return (float(dof[best]), float(scale[best]) ** 2) if dof[best] <= 12 else (math.inf, 1)

@@ -14,7 +14,7 @@ from scipy import special, stats
 from .fitting import Play
 from .ties import spread_out
 from ..game.contamination import Array
-from ..game.generator import Student
+from ..game.generator import Student, pull
 
 # %% auto #0
 __all__ = ['CAP', 'covariance_factor', 'in_users_units']
@@ -49,9 +49,11 @@ def _unwarped(play: Play, x: Array) -> tuple[Array, Array]:
     gaps = np.where(seen, given, recipe.warp.inverse(centre + y @ root.T)) - middle
     low, high = (recipe.warp.inverse(centre + side * math.sqrt(factor) * spread) - middle for side in (-4, 4))
     excess = np.where(recipe.warp.skewed, np.maximum(gaps / low, gaps / high), 0).max(1)
-    gaps /= np.maximum(excess, np.sqrt((y**2).sum(1) / p / stats.f.isf(0.002, p, min(dof, 1e9)))).clip(1)[
-        :, None
-    ]
+    d2 = (y**2).sum(1)
+    held = np.maximum(excess, np.sqrt(d2 / p / stats.f.isf(0.002, p, min(dof, 1e9)))).clip(1)
+    gaps /= held[:, None]
+    if not recipe.warp.coarse.any() and np.isnan(recipe.spikes[free]).all():
+        weights, factor = weights * pull(torch.from_numpy(d2 / held**2), p, law.eta[0]).numpy(), 1
     shift = weights @ gaps / weights.sum()
     scaled = np.sqrt(weights / weights.sum())[:, None] * (gaps - shift)
     deviation = np.linalg.norm(scaled, axis=0).clip(1e-7 * (high - low))

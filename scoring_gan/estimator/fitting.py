@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from .cells import scattered, wrong_cells
+from .cells import scattered, stand_apart, wrong_cells
 from .relations import Relations, constants, thin_axes, with_relations
 from .ties import Index, Mask, Ties, find_ties, spread_out
 from .warp import Warp, blurring, straightening
@@ -191,7 +191,7 @@ def _moved(old: Warp, new: Warp, x: Array) -> bool:
 def _mended(x: Array, play: Play, solver: Solver, eta: float | None) -> tuple[Play, Mask | None]:
     """A better play of the same rows, and the cells that it left out."""
     plain, wrong, measured = play.recipe.warp, None, play.recipe.measured(x)
-    warps_left, cells_left = 3, 4
+    warps_left, cells_left, by_rows = 3, 4, play
     while True:
         found = _cells_of(play, play.recipe(x), fitted=True)
         widespread = scattered(found) and scattered(_gross(play, play.recipe(x), found))
@@ -207,18 +207,22 @@ def _mended(x: Array, play: Play, solver: Solver, eta: float | None) -> tuple[Pl
             trial, warps_left = _play(x, replace(play.recipe, warp=warp), wrong, solver, eta), warps_left - 1
             new = warp.skewed.sum() - play.recipe.warp.skewed.sum()
             voters = (play.weights > 0.3) | (trial.weights > 0.3) & (warp.skewed.sum() > 1)
+            voters &= np.isnan(measured[:, warp.skewed | play.recipe.warp.skewed]).mean(1) < 0.5
             gain = (_log_likelihoods(trial) - _log_likelihoods(play)).clip(-8, 8) @ voters
             if not trial.fit.flat and (play.wide or gain > new):
-                play = trial
+                play, by_rows = trial, trial if wrong is None else by_rows
                 continue
             warps_left = 0
         settled = wrong is not None and (found != wrong).sum() < 0.03 * found.sum()
         if not cells_left or settled or not widespread:
-            return play, wrong
+            break
         trial, cells_left = _play(x, play.recipe, found, solver, eta), cells_left - 1
         if trial.fit.flat:
-            return play, wrong
+            break
         play, wrong = trial, found
+    return (
+        (play, wrong) if wrong is None or stand_apart(play.fit.generator, play.z, wrong) else (by_rows, None)
+    )
 
 
 def fit_rows(x: Array, precision: Array, solver: Solver, eta: float | None) -> Play:

@@ -112,6 +112,8 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         filled = ~np.isnan(x[:, 0])
         filled[~filled] = ~np.isnan(x[~filled]).all(1)
         x = x if filled.all() else x[filled]
+        if len(x) < 2:
+            raise ValueError("Only one row has any values. A spread needs at least two rows.")
         play = self._play(
             x, table.precision, _device(self.device, x.size), _dof(self.tails), _seed(self.random_state)
         )

@@ -30,11 +30,12 @@ def distinct_rows(x: Array) -> tuple[Index, Index]:
     """The positions of the rows to fit, and for every row which of them stands for it."""
     everyone, some = np.arange(len(x)), np.sort(x[spread_out(len(x), 300)], axis=0)
     finest = x[:, (np.diff(some, axis=0) > 0).sum(0).argmax()]
-    values = len(pd.unique(finest))
-    if x.shape[1] == 1 or values == len(x):
+    gaps = np.diff(np.sort(finest))
+    steps = gaps[gaps > 0]
+    if x.shape[1] == 1 or len(steps) < 2 or not (gaps == 0).any() or steps.min() > 0.6 * np.median(steps):
         return everyone, everyone
     which, distinct = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(x + 0.0), index=False))
-    if values < 0.5 * len(distinct) or len(distinct) < 5:
+    if len(steps) + 1 < 0.6 * len(distinct) or len(distinct) < min(len(x) / 3, 12):
         return everyone, everyone
     return np.unique(which, return_index=True)[1], which
 

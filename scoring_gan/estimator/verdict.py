@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from scipy import special
 
-from .cells import worst_cell, wrong_cells
+from .cells import cell_law, worst_cell, wrong_cells
 from .core import Ranking, ranking
 from .fitting import Play, Recipe
 from .groups import Groups, ask, odds_table, real_units
@@ -52,6 +52,7 @@ class Judge:
     records: Array  # Rows whose copies are a group
     new_inflation: float  # For a row that was not in the fit
     cell_dof: float  # The most that a cell's regression can have
+    cell_scale: float  # Divides a cell's t²
     cellwise: bool  # Whether wrong cells are widespread
     ranking: Ranking | None = None
 
@@ -78,7 +79,7 @@ class Judge:
             log_p = self.ranking(log_p, core_d2 * core_inflation)
             t2 = np.where(worst_cell(unwarped, 0)[1].numpy() > 25, t2, 0)
         odd = np.flatnonzero((t2 > 6) & (seen > 1))
-        of_cell = log_tail(t2[odd], 1, np.minimum(1 / eta + seen[odd] - 1, self.cell_dof))
+        of_cell = log_tail(t2[odd] / self.cell_scale, 1, np.minimum(1 / eta + seen[odd] - 1, self.cell_dof))
         log_p[odd] = np.minimum(log_p[odd], of_cell + np.log(CELL_HANDICAP * seen[odd]))
         if self.cellwise:
             gain = self.wrong_cells(z, inflation)[1]
@@ -161,7 +162,14 @@ def make_judge(play: Play, x: Array, copies: Index, learn_tails: bool) -> tuple[
     """
     inflation, new_inflation = _held_out(play)
     support, p = float(play.fit.support), play.z.shape[1]
-    cell_dof = max(1, support - (1 if play.wide else p))
+    rows = spread_out(len(x), 1 + 20_000 // p)
+    some = play.z[rows[play.weights[rows] > 0.01]]
+    own_dof, cell_scale = (
+        cell_law(play.fit.generator, some)
+        if play.z.size >= 10_000 and p > 1 and not play.wide
+        else (math.inf, 1)
+    )
+    cell_dof = min(own_dof, max(1, support - (1 if play.wide else p)))
     judge = Judge(
         play.recipe,
         play.fit.generator,
@@ -169,6 +177,7 @@ def make_judge(play: Play, x: Array, copies: Index, learn_tails: bool) -> tuple[
         x[:0],
         new_inflation,
         cell_dof,
+        cell_scale,
         play.cellwise,
     )
     records = x[

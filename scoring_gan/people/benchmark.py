@@ -19,9 +19,10 @@ from tqdm.auto import tqdm
 
 from ..estimator.model import ScoringGAN
 from ..game.contamination import DISTINCT, PANEL, Array, contaminated, scatter_error
+from . import verdicts
 
 # %% auto #0
-__all__ = ['METHODS', 'panel', 'distinct', 'heavy_tails', 'main']
+__all__ = ['METHODS', 'SUITES', 'panel', 'distinct', 'heavy_tails', 'main']
 
 # %% ../../nbs/4_people/43_benchmark.ipynb #1dd3ef6d
 METHODS: dict[str, Callable[[Array], Array]] = {
@@ -79,12 +80,18 @@ def heavy_tails(n: int, p: int, seeds: range) -> pd.DataFrame:
     return means[[*means.columns[::2], *means.columns[1::2]]]
 
 # %% ../../nbs/4_people/43_benchmark.ipynb #bc3813af
+SUITES = {"distinct": distinct, "tails": heavy_tails} | {
+    suite.__name__: suite
+    for suite in (verdicts.alarms, verdicts.power, verdicts.cells, verdicts.skew, verdicts.classes)
+}
+
+
 def main(arguments: Sequence[str] | None = None) -> pd.DataFrame:
     """Run one suite and print its table."""
     parser = argparse.ArgumentParser(
         "benchmark", description="Measure the error and the speed of ScoringGAN."
     )
-    parser.add_argument("suite", nargs="?", default="panel", choices=["panel", "distinct", "tails"])
+    parser.add_argument("suite", nargs="?", default="panel", choices=["panel", *SUITES])
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--columns", type=int, default=20)
     parser.add_argument("--seeds", type=int, default=3, help="how many tables of each kind")
@@ -100,7 +107,7 @@ def main(arguments: Sequence[str] | None = None) -> pd.DataFrame:
         if options.suite == "panel":
             table = panel(n, p, seeds, options.peer_seeds or options.seeds)
         else:
-            table = {"distinct": distinct, "tails": heavy_tails}[options.suite](n, p, seeds)
+            table = SUITES[options.suite](n, p, seeds)
     print(f"{options.suite}: {n} x {p}, {len(seeds)} seeds from {seeds[0]}, threads: {options.threads}")
     print(table.to_string(float_format="{:.3f}".format))
     if options.out:

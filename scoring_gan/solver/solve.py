@@ -80,7 +80,9 @@ def _solve(
     sampled = sample_order(x, counts)[:, : max(8192, 150 * p, n // 10)]
     frame, game = _set_up(take(x, sampled), take(counts, sampled), rule, eta, seed)
     flat = is_flat(frame)
-    budget = Budget(counts, p, ~flat, patience)
+    holes = game.sample.holes
+    sparsest = (~holes.gaps.missing).float().mean(1).amin(-1, keepdim=True) if holes else 1
+    budget = Budget(counts * sparsest**4, p, ~flat, patience)
     tries, worth_finding = max(256, int(0.7 * math.sqrt(n * p))), max(3, sampled.shape[1] / 500)
 
     complete, chunks = sampled.shape[1] == n, list[Rows]()
