@@ -5,9 +5,12 @@
 # %% auto #0
 __all__ = ['ScoringGAN', 'PaperGAN', 'algorithm_1', 'Schedule', 'ScoringRule', 'Log', 'Quadratic', 'Boosting', 'ZeroOne', 'Beta',
            'Savage', 'condition_3_1', 'T1', 'T2', 'T3', 'T4', 'deep', 'unbounded', 'G1', 'G2', 'G3', 'G4', 'divergence',
-           'matrix_depth', 'deepest_scatter']
+           'matrix_depth', 'deepest_scatter', 'Findings', 'plots', 'explore', 'write_report']
 
 # %% ../nbs/99_api.ipynb #158483b2
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from .estimator.model import ScoringGAN
 from .estimator.paper_gan import PaperGAN
 from .game.depth import deepest_scatter, matrix_depth
@@ -25,11 +28,26 @@ from scoring_gan.game.scores import (
 )
 from .game.training import Schedule, algorithm_1
 from .game.two_samples import divergence
+from .people.findings import Findings
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from scoring_gan.people import plots
+    from scoring_gan.people.explorer import explore
+    from scoring_gan.people.report import write_report
+
+__version__ = "0.2.0"
 _all_ = [
     "ScoringGAN", "PaperGAN", "algorithm_1", "Schedule",
     "ScoringRule", "Log", "Quadratic", "Boosting", "ZeroOne", "Beta", "Savage", "condition_3_1",
     "T1", "T2", "T3", "T4", "deep", "unbounded", "G1", "G2", "G3", "G4",
     "divergence", "matrix_depth", "deepest_scatter",
+    "Findings", "plots", "explore", "write_report",
 ]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """Load matplotlib and ipywidgets only for those who use them."""
+    if name not in (homes := {"plots": "plots", "explore": "explorer", "write_report": "report"}):
+        raise AttributeError(f"module 'scoring_gan' has no attribute {name!r}")
+    module = importlib.import_module(f"scoring_gan.people.{homes[name]}")
+    return module if name == "plots" else getattr(module, name)

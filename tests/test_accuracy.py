@@ -99,7 +99,7 @@ def test_repeated_rows_are_not_groups():
     assert scatter_error(tenfold.scatter_, once.scatter_) < 0.05
 
 
-@pytest.mark.parametrize("shape", [(6, 2), (30, 10), (100, 20), (1000, 3)])
+@pytest.mark.parametrize("shape", [(20, 2), (30, 10), (30, 60), (100, 20), (1000, 3)])
 def test_clean_rows_are_flagged_at_about_alpha(shape):
     n, p = shape
     fitted, new = [], []
@@ -109,6 +109,11 @@ def test_clean_rows_are_flagged_at_about_alpha(shape):
         fitted.append(model.outliers_.mean())
         new.append((model.predict(x[n:]) == -1).mean())
     assert 0.01 < np.mean(fitted) < 0.08 and 0.01 < np.mean(new) < 0.08
+
+
+def test_six_rows_leave_the_tails_in_doubt_so_flags_are_rarer_than_alpha():
+    samples = [contaminated("clean", 206, 2, seed=seed).data for seed in range(20)]
+    assert np.mean([ScoringGAN(alpha=0.05).fit(x[:6]).predict(x[6:]) == -1 for x in samples]) < 0.08
 
 
 @pytest.mark.parametrize("shape", [(3, 1), (6, 2), (9, 3), (15, 5)])

@@ -1,10 +1,12 @@
-"""The command, from a file on disk to its printout, its output file and its exit status."""
+"""The command, from a file on disk to its printout, its output files and its exit status."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -12,7 +14,17 @@ from scoring_gan import ScoringGAN
 from scoring_gan.people.command import main
 
 WINE = Path(__file__).parents[1] / "nbs" / "data" / "wine.csv"
-TEXT = WINE.read_text()
+TEXT, TABLE = WINE.read_text(), pd.read_csv(WINE)
+ADDED = ["distance", "p_value", "outlier", "membership", "reason", "group", "odd_cells", "bad_share"]
+
+
+@pytest.fixture
+def run(capsys):
+    def as_json(*arguments):
+        assert main([*map(str, arguments), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return as_json
 
 
 @pytest.mark.parametrize(
@@ -21,57 +33,120 @@ TEXT = WINE.read_text()
 def test_both_entry_points_write_the_estimators_verdict(program, tmp_path):
     out = tmp_path / "rows.csv"
     result = subprocess.run([*program, WINE, "--out", out], capture_output=True, text=True, check=True)
-    assert all(word in result.stdout for word in ("centre", "spread", "Tails", "proline"))
+    assert all(word in result.stdout for word in ("centre", "spread", "Tails", "proline", "membership"))
 
-    table, rows = pd.read_csv(WINE), pd.read_csv(out)
-    model = ScoringGAN().fit(table)
-    assert list(rows) == [*table, "distance", "p_value", "outlier"]
-    assert [line.rsplit(",", 3)[0] for line in out.read_text().splitlines()] == TEXT.splitlines()
-    np.testing.assert_allclose(rows.distance**2, model.mahalanobis(table))
-    np.testing.assert_allclose(rows.p_value, model.p_values_)
+    rows, model = pd.read_csv(out), ScoringGAN().fit(TABLE)
+    assert list(rows) == [*TABLE, *ADDED]
+    assert [",".join(line.split(",")[:13]) for line in out.read_text().splitlines()] == TEXT.splitlines()
+    np.testing.assert_allclose(rows.distance**2, model.mahalanobis(TABLE))
+    np.testing.assert_allclose(rows[["p_value", "membership"]].T, [model.p_values_, model.membership_])
+    np.testing.assert_allclose(rows.bad_share, model.contamination_)
     assert rows.outlier.dtype == bool and rows.outlier.tolist() == model.outliers_.tolist()
-    assert rows.distance.idxmax() == table.flavanoids.idxmax()
+    assert "flavanoids is 5.08" in rows.odd_cells[TABLE.flavanoids.idxmax()]
 
 
 @pytest.mark.parametrize(
-    "text",
+    "content",
     [
-        TEXT.replace(",", ";").replace(".", ","),
-        TEXT.replace(",", "\t"),
-        TEXT.replace(",", ", "),
-        "\ufeff" + TEXT.replace("\n", "\r\n"),
-        "Wine,,,\n\n" + TEXT.replace("\n", "\n,,,\n", 3),
-        TEXT.replace("\n", ",\n").replace("proline,", "proline"),
+        TEXT.replace(",", ";").replace(".", ",").encode(),
+        TEXT.replace(",", "\t").encode("utf-16"),
+        TEXT.replace(",", ", ").encode(),
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        ("Weißwein,,,\n\n" + TEXT.replace("\n", "\n,,,\n", 3)).encode("cp1252"),
+        TEXT.replace("\n", ",\n").replace("proline,", "proline").encode(),
+        TABLE.to_csv().encode(),
     ],
-    ids=["decimal commas", "tabs", "spaces", "windows", "title and empty rows", "trailing commas"],
+    ids=["decimal commas", "unicode text", "spaces", "windows", "title", "trailing commas", "an index"],
 )
-def test_saved_forms_give_the_clean_files_result(text, tmp_path, capsys):
-    main([str(WINE)])
-    clean = capsys.readouterr().out
-    (tmp_path / "saved.csv").write_bytes(text.encode())
-    assert main([str(tmp_path / "saved.csv")]) == 0
-    assert capsys.readouterr().out == clean
+def test_saved_forms_give_the_clean_files_result(content, tmp_path, run):
+    (tmp_path / "saved.csv").write_bytes(content)
+    saved, clean = run(tmp_path / "saved.csv"), run(WINE)
+    assert saved["columns"] == clean["columns"] and saved["covariance"] == clean["covariance"]
+    assert [row["p_value"] for row in saved["rows"]] == [row["p_value"] for row in clean["rows"]]
+
+
+def test_sheets_and_arrays(tmp_path, run):
+    np.save(tmp_path / "wine.npy", TABLE.to_numpy())
+    with pd.ExcelWriter(tmp_path / "wine.xlsx") as book:
+        pd.DataFrame(["Read me"]).to_excel(book, sheet_name="cover")
+        TABLE.to_excel(book, sheet_name="all", index=False, startrow=2, startcol=1)
+        TABLE[:50].to_excel(book, sheet_name="some", index=False)
+    assert (
+        run(tmp_path / "wine.npy")["centre"] == run(tmp_path / "wine.xlsx")["centre"] == run(WINE)["centre"]
+    )
+    assert len(run(tmp_path / "wine.xlsx", "--sheet", "some")["rows"]) == 50
+
+
+def test_columns_ids_gaps_and_the_false_discovery_rate(tmp_path, run):
+    table = TABLE.assign(bottle=[f"{i:03d}" for i in range(71)]).astype({"ash": object})
+    table.loc[3, "ash"], table.loc[9, "hue"] = "n/a", 9.9
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    found = run(path, "--columns", "Ash, hue,alcohol", "--id", "bottle", "--fdr", "5%")
+    assert found["columns"] == ["alcohol", "ash", "hue"] and len(found["rows"]) == 71
+    (flagged,) = (row for row in found["rows"] if row["outlier"])
+    assert (flagged["row"], flagged["name"], flagged["reason"]) == (10, "009", "wrong cell")
+    assert flagged["membership"] < 0.01 and found["level"] == 0.05 / 71 and 0.01 < found["bad_share"] < 0.03
+
+
+def test_the_users_text_stays_text(tmp_path, capsys):
+    table = TABLE.rename(columns={"ash": "=1+1", "hue": "<script>", "alcohol": "$x^"})
+    table.insert(0, "name", [f"=SUM({i})\x1b[2J<b>" for i in range(71)])
+    table.loc[5, "=1+1"] = 99
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    for out in ("rows.csv", "rows.xlsx"):
+        assert main([str(path), "--out", str(tmp_path / out), "--report", str(tmp_path / "page.html")]) == 0
+    rows, page = pd.read_csv(tmp_path / "rows.csv"), (tmp_path / "page.html").read_text("utf-8")
+    assert (
+        rows.name.str.startswith("'=SUM").all()
+        and rows.odd_cells[5].startswith("'=1+1 is 99")
+        and "'=1+1" in rows
+    )
+    cells = [cell for row in openpyxl.load_workbook(tmp_path / "rows.xlsx").active for cell in row]
+    assert "=1+1" in [cell.value for cell in cells] and "f" not in {cell.data_type for cell in cells}
+    assert "&lt;script&gt;" in page and "<script" not in page and "<b>" not in page
+    assert "\x1b" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("columns", [["ash"], ["ash", "hue"]])
+@pytest.mark.parametrize("rows", [2, 71])
+def test_the_smallest_tables_get_a_report(columns, rows, tmp_path):
+    TABLE[columns][:rows].to_csv(tmp_path / "table.csv", index=False)
+    assert main([str(tmp_path / "table.csv"), "--report", str(tmp_path / "page.html")]) == 0
+    assert f"of {rows} rows" in (tmp_path / "page.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
-    ("content", "out", "message"),
+    ("name", "content", "options", "message"),
     [
-        (None, "rows.csv", "No such file"),
-        (b"", "rows.csv", "no rows of data"),
-        (TEXT.encode("utf-16"), "rows.csv", "not UTF-8"),
-        (TEXT.replace("12.37", "", 1).encode(), "rows.csv", "'alcohol' has a missing value in row 1"),
-        ("\n".join(TEXT.splitlines()[:20]).encode(), "rows.csv", "3 rows per column"),
-        (pd.read_csv(WINE).eval("twice = 2 * ash").to_csv(index=False).encode(), "rows.csv", "collinear"),
-        (TEXT.encode(), "table.csv", "overwrite the input"),
-        (TEXT.encode(), "absent/rows.csv", "Cannot write"),
+        ("t.csv", None, "--out rows.csv", "No such file"),
+        ("t.xlsx", None, "", "No such file"),
+        ("t.csv", "", "--out rows.csv", "no rows of data"),
+        ("t.csv", "a,b\n", "", "no rows of data"),
+        ("t.csv", "a,b\nx,y\nz,w\n", "", "no numeric column"),
+        ("t.csv", TEXT.replace("12.37", '"12,5"', 1), "--out rows.csv", "'alcohol' has '12,5' in row 1"),
+        ("t.csv", TEXT.replace("12.37", "12,5", 1), "", "14 cells but the header has 13"),
+        ("t.csv", TEXT.replace("12.37", '"12.37', 1), "", "quotation mark"),
+        ("t.csv", "a;b\n1,234;5\n2,500;7\n", "", "--decimal"),
+        ("t.xlsx", TEXT, "", "not a workbook"),
+        ("t.parquet", TEXT, "", "arquet"),
+        ("t.npy", TEXT, "", "not a NumPy"),
+        ("t.csv", TEXT, "--columns ash,colour", "no column 'colour'"),
+        ("t.csv", TEXT, "--encoding klingon", "encoding"),
+        ("t.csv", TEXT, "--out t.csv", "overwrite the input"),
+        ("t.csv", TEXT, "--report t.csv", "overwrite the input"),
+        ("t.csv", TEXT, "--out x.csv --report x.csv", "another output"),
+        ("t.csv", TEXT, "--out absent/rows.csv", "Cannot write"),
+        ("t.csv", TEXT, "--out rows.xls", "Cannot write"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ids=lambda value: value if value and len(value) < 30 else "",
 )
-def test_errors_are_one_line_and_leave_the_folder_alone(content, out, message, tmp_path, capsys):
-    table = tmp_path / "table.csv"
+def test_errors_are_one_line_and_leave_the_folder_alone(
+    name, content, options, message, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     if content is not None:
-        table.write_bytes(content)
-    assert main([str(table), "--out", str(tmp_path / out)]) == 1
+        Path(name).write_text(content)
+    assert main([name, *options.split()]) == 1
     printed = capsys.readouterr()
     assert not printed.out and message in printed.err and printed.err.count("\n") == 1
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == ([] if content is None else [content])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ([] if content is None else [content])

@@ -153,13 +153,12 @@ def test_bad_settings_are_named(settings, message):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (FRAME.assign(b=FRAME.b.mask(FRAME.index == 5)), "missing value.*'b'"),
-        (FRAME.assign(c=1.0), "MAD of column 'c' is zero"),
-        (FRAME.assign(e=FRAME.a), "'a', 'e' are exactly collinear"),
-        (FRAME.assign(e=1e9 + FRAME.a - 1e-3 * FRAME.c), "'a', 'c', 'e' are exactly collinear"),
-        (FRAME.assign(e=FRAME.a + FRAME.b + 5 * (FRAME.index < 60)), "'a', 'b', 'e' are exactly collinear"),
-        ((FRAME.assign(e=FRAME.a + FRAME.b) + 100).astype("float32"), "'a', 'b', 'e' are exactly collinear"),
-        (FRAME[:11], "3 rows per column"),
+        (FRAME.assign(b=FRAME.b.mask(FRAME.index == 5, np.inf)), "infinite value in column 'b', row 5"),
+        (FRAME[:1], "two rows"),
+        (FRAME.mask(np.c_[FRAME.index > 0].repeat(4, 1)), "two rows"),
+        (FRAME[:0], "no rows"),
+        (0 * FRAME, "Every column is constant"),
+        (FRAME.set_axis(list("abca"), axis=1), "Two columns are called 'a'"),
         (X[:, 0], "2D array"),
     ],
 )

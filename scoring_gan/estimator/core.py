@@ -20,19 +20,25 @@ __all__ = ['CLEARLY_OUT', 'Ranking', 'ranking']
 CLEARLY_OUT = math.log(1e-4)
 
 
+def _oddness(log_p: Array, d2: Array) -> Array:
+    return d2 * np.exp((math.log(0.03) - log_p).clip(0, 20) / 4)
+
+
 @dataclass(frozen=True)
 class Ranking:
     """Deals out the borderline p-values by distance from the core."""
 
     core: Student
-    knots: Array  # Squared distances from the core, increasing
+    knots: Array  # Increasing
     log_p: Array  # The p-values that go with them, decreasing
 
     def __call__(self, log_p: Array, d2: Array) -> Array:
-        return np.where(log_p < CLEARLY_OUT, log_p, np.interp(d2, self.knots, self.log_p))
+        return np.where(log_p < CLEARLY_OUT, log_p, np.interp(_oddness(log_p, d2), self.knots, self.log_p))
 
 
 def ranking(core: Student, log_p: Array, d2: Array) -> Ranking:
     """From the fitted rows' p-values and their distances from the core."""
     borderline = log_p >= CLEARLY_OUT
-    return Ranking(core, np.r_[0, np.sort(d2[borderline])], np.r_[0, -np.sort(-log_p[borderline])])
+    return Ranking(
+        core, np.r_[0, np.sort(_oddness(log_p, d2)[borderline])], np.r_[0, -np.sort(-log_p[borderline])]
+    )

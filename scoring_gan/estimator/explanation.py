@@ -47,13 +47,19 @@ def find_groups(judge: Judge, x: Array, evidence: Evidence) -> tuple[Array, pd.D
     return centres[order], pd.DataFrame(description)
 
 # %% ../../nbs/3_estimator/3b_explanation.ipynb #9551777e
-def _named_cells(judge: Judge, z: Array, inflation: Array) -> tuple[Mask, Mask]:
-    """The wrong cells, and the most surprising ones."""
+def _named_cells(judge: Judge, z: Array, inflation: Array) -> tuple[Mask, Index]:
+    """The wrong cells; and the rank of each of the most surprising ones, with -1 for the rest."""
     wrong = judge.wrong_cells(z, inflation)[0]
     surprise = _filled(judge, z).residuals()[0].abs().numpy()
     count = np.clip((~np.isnan(z)).sum(1, keepdims=True) // 2, 1, 3)
     ranks = (-surprise).argsort(1, kind="stable").argsort(1)
-    return wrong, (ranks < count) & (surprise >= surprise.max(1, keepdims=True) / 2) & ~np.isnan(z)
+    named = (ranks < count) & (surprise >= surprise.max(1, keepdims=True) / 2) & ~np.isnan(z)
+    return wrong, np.where(named, ranks, -1)
+
+
+def _expected(judge: Judge, z: Array, named: Mask) -> Array:
+    likeliest = judge.law.location + _filled(judge, np.where(named, np.nan, z)).y[0] @ judge.law.root[0].T
+    return np.where(named, judge.recipe.warp.inverse(likeliest.numpy()), np.nan)
 
 
 def diagnose(
@@ -73,10 +79,9 @@ def diagnose(
         blamed, "wrong cell", np.where(group < 0, loose, np.array([*groups.kind, ""])[group])
     ).astype(object)
 
-    named = np.where(wrong.any(1, keepdims=True), wrong, surprising)
-    likeliest = judge.law.location + _filled(judge, np.where(named, np.nan, z)).y[0] @ judge.law.root[0].T
+    turns = np.where(wrong.any(1, keepdims=True), wrong - 1, surprising)  # wrong cells go out together
     expected = np.full(x.shape, np.nan)
-    expected[:, relations.free] = np.where(named, judge.recipe.warp.inverse(likeliest.numpy()), np.nan)
+    expected[:, relations.free] = np.fmax.reduce([_expected(judge, z, turns == turn) for turn in range(3)])
 
     residuals = relations.residuals(x)
     broken = residuals.any(1)

@@ -16,14 +16,16 @@ import torch
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from .covariance import covariance_factor, in_users_units
 from .explanation import diagnose, find_groups
 from .fitting import Play, fit_rows
+from .geometry import Geometry
 from .groups import membership, stray_rate
+from .summary import as_html
 from .tables import Table, as_table, require_fittable
 from .ties import distinct_rows
 from .verdict import Evidence, Judge, make_judge
@@ -48,6 +50,12 @@ def _dof(tails: Any) -> float | None:
     raise ValueError(
         f'tails must be "auto", "gaussian" or degrees of freedom of at least 0.5, not {tails!r}.'
     )
+
+
+def _log_level(alpha: Any) -> float:
+    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
+        raise ValueError(f"alpha must be a share between 0 and 1, such as 0.01, not {alpha!r}.")
+    return math.log(alpha)
 
 
 def _device(device: str | torch.device, cells: int) -> torch.device:
@@ -102,8 +110,7 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
     @torch.inference_mode()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the rows of an array, DataFrame or tensor. `y` is ignored."""
-        if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
-            raise ValueError(f"alpha must be a share between 0 and 1, such as 0.01, not {self.alpha!r}.")
+        _log_level(self.alpha)
         require_slope(as_rule(self.scoring_rule))
         table = as_table(X)
         require_fittable(table)
@@ -216,6 +223,9 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         """-1 for an outlier and +1 otherwise, with each row taken as a new one."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
+    def _cut(self, alpha: float | None) -> float:
+        return self.offset_ if alpha is None else _log_level(alpha)
+
     def _diagnosed(
         self, table: Table, evidence: Evidence, rows: NDArray[np.intp]
     ) -> tuple[NDArray[Any], ...]:
@@ -232,11 +242,11 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         )
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
-    def verdict(self, X: Any) -> pd.DataFrame:
+    def verdict(self, X: Any, alpha: float | None = None) -> pd.DataFrame:
         """A line for each row of X: its distance, p_value, membership, outlier, reason and group."""
         table = self._table(X)
         evidence = self._judged(table)
-        flagged = evidence.log_p < self.offset_
+        flagged = evidence.log_p < self._cut(alpha)
         reason, group = np.full(len(flagged), "", object), np.full(len(flagged), -1)
         reason[flagged], group[flagged], _ = self._diagnosed(table, evidence, np.flatnonzero(flagged))
         columns = {
@@ -249,11 +259,11 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         }
         return pd.DataFrame(columns, table.index)
 
-    def explain(self, X: Any) -> pd.DataFrame:
+    def explain(self, X: Any, alpha: float | None = None) -> pd.DataFrame:
         """A line for each cell behind a flag, worst row first: reason, column, seen, expected and p_value."""
         table = self._table(X)
         evidence = self._judged(table)
-        rows = evidence.log_p.argsort(kind="stable")[: (evidence.log_p < self.offset_).sum()]
+        rows = evidence.log_p.argsort(kind="stable")[: (evidence.log_p < self._cut(alpha)).sum()]
         reasons, _, expected = self._diagnosed(table, evidence, rows)
         line, column = np.nonzero(~np.isnan(expected))
         columns = {
@@ -264,3 +274,14 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
             "p_value": np.exp(evidence.log_p[rows[line]]),
         }
         return pd.DataFrame(columns, table.index[rows[line]])
+
+    def geometry(self, X: Any) -> Geometry:
+        """Distances, whitened rows and outlines, for figures."""
+        table = self._table(X)
+        return Geometry(table.values, self._judge, self._judged(table), self._law, self._centres)
+
+    def _repr_html_(self) -> str:
+        return as_html(self) if hasattr(self, "outliers_") else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}

@@ -92,7 +92,12 @@ def _sharpened(
     slack = 20 * np.median(misses)
     if slack > 0.05 * (scale @ np.abs(coefficients[used])):
         return None
-    digit = np.diff(np.unique(rows[:, column])).min(initial=np.inf) * np.abs(coefficients[used]).sum() / 1.99
+    steps = np.diff(np.sort(rows[:, column]))
+    digit = (
+        steps[steps > 1e-9 * scale[used == column] + slack].min(initial=np.inf)
+        * np.abs(coefficients[used]).sum()
+        / 1.99
+    )
     return centre, coefficients, digit if ((misses > slack) & (misses < digit)).mean() > 0.1 else slack
 
 

@@ -22,7 +22,15 @@ from ..game.contamination import Array
 __all__ = ['MISSING_WORDS', 'ID_NAME', 'as_numbers', 'Table', 'as_table', 'require_fittable']
 
 # %% ../../nbs/3_estimator/30_tables.ipynb #bfbec7b6
-MISSING_WORDS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "?", "."]
+MISSING_WORDS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-", "--", "–", "—", "?", "."]
+MISSING_WORDS += [
+    "#div/0!",
+    "#value!",
+    "#num!",
+    "#ref!",
+    "#name?",
+    "#null!",
+]  # a spreadsheet's failed formulas
 ID_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|no|nr|key|index|serial|rownames)\.?$|^id[^a-z]|^unnamed: 0$)|[a-z]I[dD]$"
 )
@@ -41,7 +49,13 @@ def as_numbers(name: Hashable, column: pd.Series[Any]) -> pd.Series[float] | str
         return column.dt.total_seconds()
     if types.is_numeric_dtype(column):
         return column.astype(float)
-    if types.infer_dtype(column) in ("datetime64", "datetime", "date", "time", "period"):
+    if types.infer_dtype(column.mask(column.astype(object) == "")) in (
+        "datetime64",
+        "datetime",
+        "date",
+        "time",
+        "period",
+    ):
         return "date"
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "text"
@@ -83,12 +97,13 @@ class Table:
 def _from_frame(
     frame: pd.DataFrame, wanted: list[int] | None
 ) -> tuple[Array, list[int], dict[Hashable, str]]:
-    numbers, set_aside = {}, {}
+    numbers: dict[int, Array] = {}
+    set_aside: dict[Hashable, str] = {}
     for position in range(frame.shape[1]) if wanted is None else wanted:
         name = frame.columns[position]
         column = as_numbers(name, frame.iloc[:, position])
         if not isinstance(column, str):
-            numbers[position] = column.to_numpy(np.float64)
+            numbers[position] = np.asarray(column, np.float64)
         elif wanted is None:
             set_aside[name] = column
         elif column == "empty":
@@ -121,6 +136,8 @@ def as_table(X: Any, wanted: list[int] | None = None) -> Table:
     if isinstance(X, pd.DataFrame):
         if not len(X):
             raise ValueError("The table has no rows.")
+        if not X.columns.is_unique:
+            raise ValueError(f"Two columns are called {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
         values, positions, set_aside = _from_frame(X, wanted)
         table = Table(values, X.index, X.columns[positions], positions, precision[positions], set_aside)
     else:
@@ -136,8 +153,8 @@ def as_table(X: Any, wanted: list[int] | None = None) -> Table:
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
         raise ValueError(
-            f"There is an infinite value in column {table.columns.tolist()[column]!r}, row {table.index[row]} "
-            f"({np.isinf(values).sum()} in all). Correct it, or make it a missing value."
+            f"There is an infinite value in column {table.columns.tolist()[column]!r}, "
+            f"row {table.index[row]} ({np.isinf(values).sum()} in all). Correct it, or make it a gap."
         )
     return table
 
