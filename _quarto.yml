@@ -9,6 +9,7 @@ format:
     html-math-method: mathml
     keep-md: true
     css: styles.css
+    code-overflow: wrap
     grid: {body-width: 1000px}
   commonmark: default
 

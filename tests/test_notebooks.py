@@ -17,15 +17,20 @@ def run(program, *arguments, cwd):
     command = [Path(sys.executable).with_name(program), *arguments]
     result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def modules(root):
     return {path.relative_to(root): path.read_text("utf-8") for path in (root / "scoring_gan").rglob("*.py")}
 
 
-@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebook_runs(notebook):
-    run("nbdev-test", notebook, "--flags", "notest", cwd=ROOT)
+@pytest.mark.parametrize("folder", sorted({path.parent for path in NOTEBOOKS}), ids=lambda path: path.name)
+def test_notebooks_run(folder):
+    """One process for each folder, since loading torch takes longer than most notebooks."""
+    names = "|".join(path.stem for path in NOTEBOOKS if path.parent == folder)
+    options = "--file-re", rf"^({names})\.ipynb$", "--flags", "notest", "--n-workers", "0", "--do-print"
+    printed = run("nbdev-test", folder, *options, cwd=ROOT)
+    assert printed.count("Completed") == names.count("|") + 1
 
 
 def test_modules_are_in_step_with_notebooks(tmp_path):

@@ -132,3 +132,12 @@ def test_labels_carry_through_and_other_columns_are_named():
     assert first.tolist()[:4] == ["r7", "wrong cell", "b", 40] and abs(first.expected) < 3
     assert model.explain(table[:0].reindex(["new"]).assign(a=0.0)).empty
     assert model.predict(table.loc[["r7"]]).tolist() == [-1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_group_beside_a_very_skewed_column_does_not_make_the_others_skewed(seed):
+    sample = contaminated("tight", 6000, 10, seed=seed)
+    x = np.c_[np.exp(sample.data[:, 0]), sample.data[:, 1:]]
+    model = ScoringGAN().fit(x)
+    assert model.skewed_ == [0]
+    assert model.outliers_[sample.bad].mean() > 0.95 and model.outliers_[~sample.bad].mean() < 0.02

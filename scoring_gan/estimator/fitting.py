@@ -188,28 +188,44 @@ def _moved(old: Warp, new: Warp, x: Array) -> bool:
     return bool(np.abs(np.diff(np.log(before / after), axis=0)).max() > 0.15)
 
 
+def _next_warp(play: Play, measured: Array, wrong: Mask, widespread: bool) -> Warp:
+    kept, warp = (play.weights > 0.3)[:, None] & ~wrong & ~np.isnan(measured), play.recipe.warp
+    # The kept rows cannot show whether a tail was cut if no ellipse fits them and none is warped yet, or if
+    # they are few and most columns have proved skewed.
+    irregular = play.fit.history and float(play.fit.history[-1].dispersion) > 2 and not widespread
+    blind = len(measured) < 150 and warp.skewed.mean() > 0.5 if warp.skewed.any() else irregular
+    # A warp that is too sharp casts out the short end of its column, which is just what would correct it.
+    if warp.skewed.any():
+        z = np.nan_to_num(warp(measured))
+        kept |= (
+            warp.skewed
+            & (z * np.sign(np.sign(z).sum(0)) < np.quantile(np.abs(z), 0.05, axis=0))
+            & ~np.isnan(measured)
+        )
+    # A column that is already warped has its tail back, so what is still set aside is no part of it.
+    hint = np.where(warp.skewed & (len(measured) >= 150), np.inf, -np.inf if blind else 1.3)
+    return straightening(measured, kept, warp.plain, hint)
+
+
+def _likelier(trial: Play, play: Play, measured: Array) -> bool:
+    new, old = trial.recipe.warp.skewed, play.recipe.warp.skewed
+    voters = (play.weights > 0.3) | (trial.weights > 0.3) & (new.sum() > 1)
+    voters &= np.isnan(measured[:, new | old]).mean(1) < 0.5
+    gain = (_log_likelihoods(trial) - _log_likelihoods(play)).clip(-8, 8) @ voters
+    return not trial.fit.flat and bool(play.wide or gain > new.sum() - old.sum())
+
+
 def _mended(x: Array, play: Play, solver: Solver, eta: float | None) -> tuple[Play, Mask | None]:
     """A better play of the same rows, and the cells that it left out."""
-    plain, wrong, measured = play.recipe.warp, None, play.recipe.measured(x)
-    warps_left, cells_left, by_rows = 3, 4, play
+    wrong, measured, by_rows, warps_left, cells_left = None, play.recipe.measured(x), play, 3, 4
     while True:
         found = _cells_of(play, play.recipe(x), fitted=True)
         widespread = scattered(found) and scattered(_gross(play, play.recipe(x), found))
-        kept = (play.weights > 0.3)[:, None] & ~found & ~np.isnan(measured)
-        # What is left of a table that no ellipse fits is no guide to whether a tail was cut.
-        irregular = play.fit.history and float(play.fit.history[-1].dispersion) > 2 and not widespread
-        warp = (
-            straightening(measured, kept, plain, -np.inf if irregular else 1.3)
-            if warps_left
-            else play.recipe.warp
-        )
-        if _moved(play.recipe.warp, warp, measured):
+        if warps_left and _moved(
+            play.recipe.warp, warp := _next_warp(play, measured, found, widespread), measured
+        ):
             trial, warps_left = _play(x, replace(play.recipe, warp=warp), wrong, solver, eta), warps_left - 1
-            new = warp.skewed.sum() - play.recipe.warp.skewed.sum()
-            voters = (play.weights > 0.3) | (trial.weights > 0.3) & (warp.skewed.sum() > 1)
-            voters &= np.isnan(measured[:, warp.skewed | play.recipe.warp.skewed]).mean(1) < 0.5
-            gain = (_log_likelihoods(trial) - _log_likelihoods(play)).clip(-8, 8) @ voters
-            if not trial.fit.flat and (play.wide or gain > new):
+            if _likelier(trial, play, measured):
                 play, by_rows = trial, trial if wrong is None else by_rows
                 continue
             warps_left = 0
@@ -220,9 +236,9 @@ def _mended(x: Array, play: Play, solver: Solver, eta: float | None) -> tuple[Pl
         if trial.fit.flat:
             break
         play, wrong = trial, found
-    return (
-        (play, wrong) if wrong is None or stand_apart(play.fit.generator, play.z, wrong) else (by_rows, None)
-    )
+    if wrong is None or stand_apart(play.fit.generator, play.z, wrong):
+        return play, wrong
+    return by_rows, None
 
 
 def fit_rows(x: Array, precision: Array, solver: Solver, eta: float | None) -> Play:

@@ -147,12 +147,37 @@ def _null_and_groups(play: Play, learn_tails: bool) -> tuple[Null, Groups | None
     if not len(units):
         return null, None
     log_odds = np.where(np.isin(unit, units), log_odds, -np.inf)
-    outside = (
-        special.expit(log_odds) < (np.arange(len(rows)) * 0.618034 + 0.5) % 1
-    )  # an even draw of the good rows
+    evenly = (np.arange(len(rows)) * 0.618034 + 0.5) % 1
+    outside = special.expit(log_odds) < evenly  # a draw of the good rows
     if doubtful and outside.sum() > 2:
         null = learn_null(d2[outside], p, least, learn_tails, 1 - play.weights[rows][outside].mean())
     return null, Groups(lookout, units, *odds_table(log_odds))
+
+
+def _cell_tails(play: Play) -> tuple[float, float]:
+    """The most degrees of freedom that a cell's t can have, and its squared scale."""
+    n, p = play.z.shape
+    most = max(1, float(play.fit.support) - (1 if play.wide else p))
+    if n * p < 10_000 or p == 1 or play.wide:
+        return most, 1
+    rows = spread_out(n, 1 + 20_000 // p)
+    dof, scale = cell_law(play.fit.generator, play.z[rows[play.weights[rows] > 0.01]])
+    return min(dof, most), scale
+
+
+def _with_ranking(judge: Judge, play: Play, x: Array, inflation: Array) -> tuple[Judge, Array]:
+    """The judge, with a ranking if the table is not elliptical, and each row's inflation in the core."""
+    warp, law, in_core = play.recipe.warp, play.fit.generator, np.ones(len(x))
+    if play.wide or play.cellwise or not (warp.altered.any() or float(play.fit.history[-1].dispersion) > 1.5):
+        return judge, in_core
+    rows = spread_out(len(x), max(3000, 10 * play.z.shape[1]))
+    whole = law.location.numpy() + play.whole(rows) @ law.root[0].numpy().T
+    core, held_out = dense_core(warp.plain(warp.inverse(whole)))
+    d2 = judge.from_core(x[rows], core)[1]
+    in_core[rows] = 1 if warp.blur.any() else held_out / d2.clip(1e-12)
+    filled = fill(law, torch.from_numpy(play.recipe(x[rows]))[None])
+    log_p = judge.null.log_p(filled.d2[0].numpy() * inflation[rows], filled.gaps.seen[0].numpy(), True)
+    return replace(judge, ranking=ranking(core, log_p, d2 * in_core[rows])), in_core
 
 
 def make_judge(play: Play, x: Array, copies: Index, learn_tails: bool) -> tuple[Judge, Array]:
@@ -160,44 +185,11 @@ def make_judge(play: Play, x: Array, copies: Index, learn_tails: bool) -> tuple[
 
     Also returns each row's part in the fit: its inflation, its weight, and its inflation in the core.
     """
-    inflation, new_inflation = _held_out(play)
-    support, p = float(play.fit.support), play.z.shape[1]
-    rows = spread_out(len(x), 1 + 20_000 // p)
-    some = play.z[rows[play.weights[rows] > 0.01]]
-    own_dof, cell_scale = (
-        cell_law(play.fit.generator, some)
-        if play.z.size >= 10_000 and p > 1 and not play.wide
-        else (math.inf, 1)
-    )
-    cell_dof = min(own_dof, max(1, support - (1 if play.wide else p)))
-    judge = Judge(
-        play.recipe,
-        play.fit.generator,
-        *_null_and_groups(play, learn_tails),
-        x[:0],
-        new_inflation,
-        cell_dof,
-        cell_scale,
-        play.cellwise,
-    )
-    records = x[
-        (copies >= max(8, copies.sum() / 20)) & (copies < copies.sum() / 2) & (copies > 5 * np.median(copies))
-    ]
-    if len(records):
+    (inflation, new_inflation), (null, groups) = _held_out(play), _null_and_groups(play, learn_tails)
+    cells = *_cell_tails(play), play.cellwise
+    judge = Judge(play.recipe, play.fit.generator, null, groups, x[:0], new_inflation, *cells)
+    often = copies >= max(8, copies.sum() / 20, 1 + 5 * np.median(copies))
+    if len(records := x[often & (copies < copies.sum() / 2)]):
         judge = replace(judge, records=records[judge(records).log_p < math.log(0.75)])
-    in_fit, warp = np.column_stack([inflation, play.weights, np.ones(len(x))]), play.recipe.warp
-    if not (play.wide or play.cellwise) and (
-        warp.altered.any() or float(play.fit.history[-1].dispersion) > 1.5
-    ):
-        rows, law = spread_out(len(x), max(3000, 10 * p)), play.fit.generator
-        core, held_out = dense_core(
-            warp.plain(warp.inverse(law.location.numpy() + play.whole(rows) @ law.root[0].numpy().T))
-        )
-        d2 = judge.from_core(x[rows], core)[1]
-        in_fit[rows, 2] = 1 if warp.blur.any() else held_out / d2.clip(1e-12)
-        filled = fill(law, torch.from_numpy(play.recipe(x[rows]))[None])
-        log_p = judge.null.log_p(
-            filled.d2[0].numpy() * inflation[rows], filled.gaps.seen[0].numpy(), fitted=True
-        )
-        judge = replace(judge, ranking=ranking(core, log_p, d2 * in_fit[rows, 2]))
-    return judge, in_fit
+    judge, in_core = _with_ranking(judge, play, x, inflation)
+    return judge, np.column_stack([inflation, play.weights, in_core])

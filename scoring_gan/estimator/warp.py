@@ -94,7 +94,7 @@ def _skew(x: Array) -> tuple[Array, Array, Array]:
     return q, skew, skew * np.sqrt(count) / 1.4
 
 
-def straightening(x: Array, kept: Mask, plain: Warp, hint: float = 1.3) -> Warp:
+def straightening(x: Array, kept: Mask, plain: Warp, hint: Array | float = 1.3) -> Warp:
     """`plain`, with a warp added for each skewed column of x. The `kept` cells are thought good."""
     q, skew, strength = _skew(np.where(kept, x, np.nan))
     flank = np.zeros(len(skew), bool)
@@ -114,9 +114,7 @@ def straightening(x: Array, kept: Mask, plain: Warp, hint: float = 1.3) -> Warp:
     inward = sign * x - q[0]
     tied = chosen & ((inward == 0).sum(0) > np.maximum(2, len(x) / 100))
     step = np.where(tied, np.where(inward > 0, inward, np.inf).min(0), 0)
-    units = units.clip(
-        np.maximum((q[1] - q[0]) / 3, 2 * step)
-    )  # any less would fling out the values at the edge
+    units = units.clip(np.maximum(q[1] - q[0], 2 * step))  # any less would fling out the values at the edge
     warped = np.log1p((q - q[0])[:, None] / units)
     best = np.abs(_asymmetry(warped)).mean(-1).argmin(0), np.arange(x.shape[1])
     straight = warped[:, *best]

@@ -20,6 +20,7 @@ from tqdm.auto import tqdm
 from ..estimator.model import ScoringGAN
 from ..game.contamination import DISTINCT, PANEL, Array, contaminated, scatter_error
 from . import verdicts
+from .interfaces import interfaces
 
 # %% auto #0
 __all__ = ['METHODS', 'SUITES', 'panel', 'distinct', 'heavy_tails', 'main']
@@ -80,7 +81,7 @@ def heavy_tails(n: int, p: int, seeds: range) -> pd.DataFrame:
     return means[[*means.columns[::2], *means.columns[1::2]]]
 
 # %% ../../nbs/4_people/49a_benchmark.ipynb #e2e22449
-SUITES = {"distinct": distinct, "tails": heavy_tails} | {
+SUITES = {"distinct": distinct, "tails": heavy_tails, "interfaces": interfaces} | {
     suite.__name__: suite
     for suite in (verdicts.alarms, verdicts.power, verdicts.cells, verdicts.skew, verdicts.classes)
 }

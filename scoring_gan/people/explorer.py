@@ -44,7 +44,9 @@ class Explorer(widgets.VBox):
         rows = found.to_check(200) if len(found.flagged) else found.ranked[:200]
         worst = [(f"{found.names[row]}  (p = {found.verdict.p_value[row]:.1g})", int(row)) for row in rows]
         self.worst = widgets.Select(options=worst, rows=7, description="worst rows")
-        self.row = widgets.BoundedIntText(worst[0][1] + 1, min=1, max=len(found.verdict), description="row")
+        self.row = widgets.BoundedIntText(
+            worst[0][1] + 1, min=1, max=len(found.verdict), description="row, from 1"
+        )
         self.summary, self.why, self.picture = (
             widgets.HTML(),
             widgets.HTML(),

@@ -44,9 +44,7 @@ def parse_column(cells: pd.Series[Any], decimal: str) -> pd.Series[Any]:
     if cells.dtype != object:
         return cells
     with contextlib.suppress(ValueError, TypeError):
-        texts = pd.Series(
-            pd.array(cells.to_numpy(), dtype=pd.ArrowDtype(pyarrow.string())), cells.index
-        ).str.strip()
+        texts = cells.astype(pd.ArrowDtype(pyarrow.string())).str.strip()
         if decimal == "." or not texts.str.contains(".", regex=False).any():
             texts = texts.str.replace(",", ".", regex=False) if decimal == "," else texts
             return texts.mask(texts == "").astype("float64[pyarrow]").astype(float)

@@ -111,18 +111,18 @@ def _classical(found: Findings) -> tuple[Array, Array]:
     return z, z.T @ z / np.outer(norms, norms)
 
 # %% ../../nbs/4_people/44_plots.ipynb #d346e031
+def _against(found: Findings, axes: Axes, rows: Index, x: Array, weight: float) -> None:
+    axes.set_yscale("log")
+    label = f"p = {found.level:.2g} by distance alone"
+    axes.axhline(float(found.geometry.radius(found.level)), c=FIT, lw=1, label=label)
+    _points(axes, found, rows, x, _distances(found, rows), weight=weight)
+    _logarithmic(axes, "y")
+
+
 def plot_distances(found: Findings, axes: Axes | None = None) -> Axes:
     """Each row's robust distance, in the table's order."""
     axes, rows = _axes(axes), _drawn(found)
-    axes.set_yscale("log")
-    axes.axhline(
-        float(found.geometry.radius(found.level)),
-        c=FIT,
-        lw=1,
-        label=f"p = {found.level:.2g} by distance alone",
-    )
-    _points(axes, found, rows, (rows + 1).astype(float), _distances(found, rows), weight=0)
-    _logarithmic(axes, "y")
+    _against(found, axes, rows, (rows + 1).astype(float), weight=0)
     return _legend(_label(axes, "row (the first is 1)", "robust distance", "Distance of each row"))
 
 
@@ -130,15 +130,7 @@ def plot_classical(found: Findings, axes: Axes | None = None) -> Axes:
     """Robust distances against those from the sample mean and covariance."""
     axes, rows, (z, correlation) = _axes(axes), _drawn(found), _classical(found)
     classical = np.sqrt((z[rows] @ np.linalg.pinv(correlation, hermitian=True) * z[rows]).sum(1).clip(0))
-    axes.set_yscale("log")
-    axes.axhline(
-        float(found.geometry.radius(found.level)),
-        c=FIT,
-        lw=1,
-        label=f"p = {found.level:.2g} by distance alone",
-    )
-    _points(axes, found, rows, classical, _distances(found, rows))
-    _logarithmic(axes, "y")
+    _against(found, axes, rows, classical, weight=1)
     return _legend(_label(axes, "classical distance", "robust distance", "Robust against classical distance"))
 
 

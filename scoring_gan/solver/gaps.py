@@ -142,7 +142,7 @@ def fill(law: Student, x: Tensor) -> Filled:
 
 
 def gap_noise(x: Tensor) -> Noise:
-    """Fixed noise for `Filled.drawn`."""
+    """Fixed noise with which to draw gaps."""
     source = torch.Generator(x.device).manual_seed(0)
     cells, rows = (
         torch.empty_like(part, dtype=torch.float32).normal_(generator=source) for part in (x, x[..., :1])
