@@ -60,7 +60,7 @@ def test_rows_five_sigma_away_are_not_a_tail(shape, sides):
 @pytest.mark.parametrize(
     "rule",
     ["log", "boosting", Beta(1, 0.5), Beta(4, 4), Beta(-0.9, -0.9), Savage(lambda t: t**4 + t**2)],
-    ids=str,
+    ids=lambda rule: str(rule).split("(G=")[0],
 )
 def test_every_smooth_rule_drives_the_solver(rule):
     assert over_limit([contaminated("tight", 3000, 10)], scoring_rule=rule) < 1.15

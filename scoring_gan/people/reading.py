@@ -60,9 +60,7 @@ def _text_rows(path: Path, encoding: str | None) -> tuple[list[list[Any]], Sheet
     lines = [line for line in text[:200_000].splitlines() if line.strip(",;\t| ")][:60]
     dialect = clevercsv.Detector().detect("\n".join(lines[len(lines) // 4 :]), delimiters=list(",;\t|"))
     separator = (dialect and dialect.delimiter) or ","
-    rows = list(
-        csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
-    )
+    rows = list(csv.reader(io.StringIO(text, newline=None), delimiter=separator, strict=True))
     encoding = "utf-8-sig" if found.bom and found.encoding == "utf_8" else found.encoding.replace("_", "-")
     notes = [f"Read as {encoding}; if names look wrong, use --encoding."] * (not encoding.startswith("utf"))
     return rows, Sheet(pd.DataFrame(), notes, separator, encoding=encoding)
