@@ -44,7 +44,7 @@ _all_ = [
     "Findings", "plots", "explore", "write_report",
 ]  # fmt: skip
 
-
+# %% ../nbs/99_api.ipynb #2c1d8c57
 def __getattr__(name: str) -> Any:
     """Load matplotlib and ipywidgets only for those who use them."""
     if name not in (homes := {"plots": "plots", "explore": "explorer", "write_report": "report"}):

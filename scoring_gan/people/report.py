@@ -92,9 +92,11 @@ The p-value is the chance that a good row would look as odd. Membership is the c
 """
 
 # %% ../../nbs/4_people/46_report.ipynb #740e0df5
-def _image(draw: Callable[..., object], grid: int = 1) -> str:
+def _image(draw: Callable[..., object], grid: int = 1, bottom: float = 0.19) -> str:
     figure = Figure(figsize=(6.4, 4.6))
-    figure.subplots_adjust(0.12, 0.19, 0.97, 0.93, 0.25, 0.25)  # a layout engine would draw everything twice
+    figure.subplots_adjust(
+        0.12, bottom, 0.97, 0.93, 0.25, 0.25
+    )  # a layout engine would draw everything twice
     # Text stays text in the SVG, so the browser draws letters that matplotlib's font lacks.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
@@ -115,7 +117,17 @@ def _figures(found: Findings) -> list[tuple[str, str]]:
         (plots.plot_correlations, "Where the two halves differ, bad rows have made or masked a correlation."),
         (plots.plot_history, "The fit has settled when its steps are small."),
     ]
-    figures = [(_image(lambda axes, plot=plot: plot(found, axes=axes)), caption) for plot, caption in views]
+    figures = [
+        (
+            _image(
+                lambda axes, plot=plot: plot(found, axes=axes),
+                1,
+                0.27 if plot is plots.plot_correlations else 0.19,
+            ),
+            caption,
+        )
+        for plot, caption in views
+    ]
     if len(pairs := plots.suspect_columns(found, 3)) > 1:
         image = _image(lambda axes: plots.plot_pairs(found, pairs, axes), len(pairs) - 1)
         figures.insert(1, (image, "The columns most to blame, with the outline of the good rows."))
