@@ -75,18 +75,23 @@ def one_law(eta: float) -> Null:
 # %% ../../nbs/3_estimator/35_p_values.ipynb #ebc95fb6
 EXTRA_TAILS = np.array([0, 0.01, 0.025, 0.05, 0.09, 0.15, 0.22, 0.3, 0.42, 0.6, 0.9, 1.4])
 TAIL_PRIOR = np.array([50, 3, 3, 3, 4, 6, 9, 9, 6, 3, 1, 0.3])
-LUMP_PRIOR, STRAYS = 0.1, 0.002
+LUMP_PRIOR, STRAYS = 0.6, 0.002
 
 
 def _lumps(log_d2: Array, p: int, most: float) -> tuple[Array, Array, Array]:
     """For each guess at the bad rows: its prior, its share, and its density at distances from the median."""
     reach = math.log(special.chdtri(p, 0.003) / special.chdtri(p, 0.5))
-    grids = np.meshgrid([0.02, 0.08, 0.25], [0.3, 0.8, 1.5, 2.5, 4, 6.5, 10], [0.3, 0.7])
+    grids = np.meshgrid([0.02, 0.07, 0.15, 0.27], [0.3, 0.8, 1.5, 2.5, 4, 6.5, 10], [0.3, 0.7])
     share, place, width = (grid[(grids[0] <= most) | (grids[1] >= 4), None] for grid in grids)
     width = width * (1 + place / 3)
     lumps = share * np.exp(-(((log_d2 - reach - place) / width) ** 2) / 2) / (width * math.sqrt(2 * math.pi))
     strays = STRAYS * np.where(log_d2 > 0, 1, 0.1) / (1 + (log_d2 / 8) ** 2) / (4 * math.pi)
-    prior = np.r_[1 - LUMP_PRIOR, np.full(len(share), LUMP_PRIOR / len(share))]
+    favour = (share > 0.1) * (place < 2) * (width < 0.5) * 8 + 0.3
+    prior = (
+        np.r_[1 - LUMP_PRIOR, LUMP_PRIOR * favour[:, 0] / favour.sum()]
+        if most > 0.15
+        else np.r_[0.9, np.full(len(share), 0.1 / len(share))]
+    )
     return prior, np.r_[0, share[:, 0]], np.vstack([0 * log_d2, lumps]) + strays
 
 
