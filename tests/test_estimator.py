@@ -11,9 +11,9 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from scoring_gan import Beta, Savage, ScoringGAN
-from scoring_gan.estimator import model as model_module
+from scoring_gan.game import progress
 from scoring_gan.game.contamination import contaminated, scatter_error
-from scoring_gan.solver.solve import solve
+from scoring_gan.solver.solve import solve_batch
 
 X = contaminated("tight", 600, 4, dof=4).data
 FRAME = pd.DataFrame(X, columns=list("abcd"))
@@ -124,7 +124,8 @@ def test_running_out_of_rounds_is_reported():
 def test_only_long_fits_show_progress(capsys, monkeypatch):
     ScoringGAN().fit(X[:50])
     assert capsys.readouterr() == ("", "")
-    monkeypatch.setattr(model_module, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
     ScoringGAN().fit(X[:50])
     assert "ScoringGAN" in capsys.readouterr().err
 
@@ -172,6 +173,6 @@ def test_tables_that_cannot_be_fitted_are_refused(table, message):
 
 def test_a_collinear_table_does_not_spoil_its_batch(model):
     flat = np.c_[X[:, :3], X[:, 0]]
-    fit = solve(torch.tensor(np.stack([flat, X])))
-    assert fit.converged.tolist() == [False, True]
-    assert scatter_error(fit.generator.scatter[1].numpy(), model.scatter_) < 0.05
+    spoilt, fit = solve_batch(torch.tensor(np.stack([flat, X])))
+    assert spoilt.flat and fit.converged
+    assert scatter_error(fit.generator.scatter[0].numpy(), model.scatter_) < 0.05

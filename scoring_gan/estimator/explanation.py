@@ -6,10 +6,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
 from numpy.typing import NDArray
 
@@ -20,31 +19,42 @@ from ..game.contamination import Array
 from ..solver.gaps import Filled, fill
 
 # %% auto #0
-__all__ = ['find_groups', 'diagnose']
+__all__ = ['Gatherings', 'find_groups', 'diagnose']
 
 # %% ../../nbs/3_estimator/3b_explanation.ipynb #d1770fec
 def _filled(judge: Judge, z: Array) -> Filled:
     return fill(judge.law, torch.from_numpy(z)[None])
 
 
-def find_groups(judge: Judge, x: Array, evidence: Evidence) -> tuple[Array, pd.DataFrame]:
-    """The whitened centres of the groups among the fitted rows, and a description of each, largest first."""
+class Gatherings(NamedTuple):
+    """The groups among the fitted rows, largest first."""
+
+    whitened: Array  # Their centres
+    medians: Array  # The same in the user's units
+    share: Array
+    hidden: Mask  # Whether the centre is at an ordinary distance
+
+    @property
+    def kind(self) -> NDArray[np.str_]:
+        return np.where(self.hidden, "hidden group", "separate group")
+
+
+def find_groups(judge: Judge, x: Array, evidence: Evidence) -> Gatherings:
+    """Describe the groups of bad rows."""
     bad = np.flatnonzero((evidence.log_odds > 0) | (evidence.log_p < math.log(2e-3)))
     least, p = max(5, 0.02 * len(x)), len(judge.recipe.warp.unit)
     rows = bad[spread_out(len(bad), 5000)] if len(bad) >= least else bad[:0]
-    y = _filled(judge, judge.recipe(x[rows])).y[0].numpy() if len(rows) else np.zeros((0, p))
-    centres = gatherings(y, least * len(rows) / max(1, len(bad)))
+    if not len(rows):
+        return Gatherings(np.zeros((0, p)), x[:0].copy(), np.zeros(0), np.zeros(0, bool))
+    y = _filled(judge, judge.recipe(x[rows])).y[0].numpy()
+    centres = gatherings(y, least * len(rows) / len(bad))
     labels = gathered(y, centres)
-    sizes = np.bincount(labels + 1, minlength=len(centres) + 1)[1:] * len(bad) / max(1, len(rows))
+    sizes = np.bincount(labels + 1, minlength=len(centres) + 1)[1:] * len(bad) / len(rows)
     order = np.argsort(-sizes, kind="stable")[: (sizes > 0).sum()]
     hidden = judge.null.log_p((centres[order] ** 2).sum(1), p) > math.log(0.01)
-    description = {
-        "kind": np.where(hidden, "hidden group", "separate group"),
-        "rows": sizes[order].round().astype(int),
-        "share": sizes[order] / len(x),
-        "centre": [pd.DataFrame(x[rows[labels == label]]).median().to_numpy() for label in order],
-    }
-    return centres[order], pd.DataFrame(description)
+    members = (torch.from_numpy(x[rows[labels == label][:: 1 + len(rows) // 1000]]) for label in order)
+    medians = np.reshape([part.nanquantile(0.5, dim=0).numpy() for part in members], (-1, x.shape[1]))
+    return Gatherings(centres[order], medians, sizes[order] / len(x), hidden)
 
 # %% ../../nbs/3_estimator/3b_explanation.ipynb #9551777e
 def _named_cells(judge: Judge, z: Array, inflation: Array) -> tuple[Mask, Index]:
@@ -63,7 +73,7 @@ def _expected(judge: Judge, z: Array, named: Mask) -> Array:
 
 
 def diagnose(
-    judge: Judge, centres: Array, groups: pd.DataFrame, x: Array, evidence: Evidence
+    judge: Judge, groups: Gatherings, x: Array, evidence: Evidence
 ) -> tuple[NDArray[Any], Index, Array]:
     """For flagged rows: reasons, groups (-1 for none), and expected values, NaN in cells not named."""
     z, relations = judge.recipe(x), judge.recipe.relations
@@ -71,7 +81,7 @@ def diagnose(
     coded = (x == judge.recipe.codes)[:, relations.free]
     wrong |= coded
     grouped = (evidence.log_odds > 0) | (evidence.log_p < math.log(2e-3))
-    group = np.where(grouped, gathered(_filled(judge, z).y[0].numpy(), centres), -1)
+    group = np.where(grouped, gathered(_filled(judge, z).y[0].numpy(), groups.whitened), -1)
     blamed = wrong.any(1) & (np.r_[groups.share, 0][group] < 0.1) | coded.any(1)
     by_distance = judge.null.log_p(evidence.d2 * evidence.inflation, (~np.isnan(z)).sum(1))
     loose = np.where((evidence.log_odds > 0) & (by_distance > math.log(0.01)), "hidden group", "far")

@@ -5,24 +5,28 @@
 # %% ../../nbs/3_estimator/38_fitting.ipynb #9b22a4e1
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 
 from .cells import scattered, stand_apart, wrong_cells
 from .relations import Relations, constants, thin_axes, with_relations
+from .requests import Request, Steps
 from .ties import Index, Mask, Ties, find_ties, spread_out
 from .warp import Warp, blurring, straightening
-from .wide import Shrunken, Solver, fit_wide
+from .wide import Shrunken, fit_wide
 from ..game.contamination import Array
-from ..game.generator import Student, held_out_distance, held_out_eta, log_density, squared_length
+from ..game.generator import Student, held_out_distance, held_out_eta, log_density
 from ..game.result import Fit
 from ..solver.gaps import fill, gap_noise
+from ..solver.solve import Feed
 from ..solver.start import column_scales, is_flat, robust_start
 
 # %% auto #0
-__all__ = ['MIN_ROWS_PER_COLUMN', 'Recipe', 'Play', 'fit_rows', 'plain_play']
+__all__ = ['MIN_ROWS_PER_COLUMN', 'Beyond', 'Recipe', 'Play', 'fit_rows', 'plain_play']
 
 # %% ../../nbs/3_estimator/38_fitting.ipynb #de853872
 @dataclass(frozen=True)
@@ -70,11 +74,11 @@ class Play:
     wide: Shrunken | None = None
     cellwise: bool = False  # Whether wrong cells were left out
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         return self.fit.weights[0].double().numpy()
 
-    @property
+    @cached_property
     def least_eta(self) -> float:
         """The tails of held-out distances."""
         return float(held_out_eta(self.fit.support, self.z.shape[1], self.fit.generator.eta))
@@ -84,6 +88,11 @@ class Play:
         z, law = torch.from_numpy(self.z[rows])[None], self.fit.generator
         filled = fill(law, z)
         return (filled.drawn(law.eta, gap_noise(z)) if filled.gaps.blocks else filled.y)[0].numpy()
+
+    @cached_property
+    def d2(self) -> Array:
+        """The squared length of every whole row."""
+        return (self.whole() ** 2).sum(1)
 
     def inflation(self, d2: Array, weights: Array) -> Array:
         """What holding a row out multiplies its squared distance by. A new row has weight 0."""
@@ -112,17 +121,27 @@ def _noisy(z: Array, blur: Array) -> Array:
     return np.where(sparse & np.isnan(z), centre + 1.48 * spread * noise, z + blur * noise)
 
 
+Beyond = Callable[
+    [Recipe, Student | None], Feed
+]  # The rest of a long table, given a recipe and a judge of cells
+
+
 def _play(
-    x: Array, recipe: Recipe, wrong: Mask | None, solver: Solver, eta: float | None, shrink: bool = False
-) -> Play:
+    x: Array,
+    recipe: Recipe,
+    wrong: Mask | None,
+    eta: float | None,
+    feed: Feed | None = None,
+    shrink: bool = False,
+) -> Steps[Play]:
     z = recipe(x) if wrong is None else np.where(wrong, np.nan, recipe(x))
     n, p = z.shape
     if shrink or (~np.isnan(z[spread_out(n, 30 * p + 100)])).sum() < MIN_ROWS_PER_COLUMN * p * p or n < 6:
         z = _noisy(z, 0 * recipe.warp.blur)
-        wide = fit_wide(z, recipe.warp.blur, solver, eta)
+        wide = yield from fit_wide(z, recipe.warp.blur, eta)
         return Play(recipe, z, wide.fit, wide, wrong is not None)
     z = _noisy(z, recipe.warp.blur)
-    return Play(recipe, z, solver(z), None, wrong is not None)
+    return Play(recipe, z, (yield Request(z, feed)), None, wrong is not None)
 
 # %% ../../nbs/3_estimator/38_fitting.ipynb #a93e2252
 def _related(x: Array, ties: Ties, recipe: Recipe, law: Student, flat: bool) -> Recipe | None:
@@ -132,7 +151,9 @@ def _related(x: Array, ties: Ties, recipe: Recipe, law: Student, flat: bool) -> 
     return _recipe(ties, found) if len(found.dependent) > len(known.dependent) else None
 
 
-def _first_play(x: Array, ties: Ties, recipe: Recipe, solver: Solver, eta: float | None) -> Play:
+def _first_play(
+    x: Array, ties: Ties, recipe: Recipe, eta: float | None, beyond: Beyond | None = None
+) -> Steps[Play]:
     some = recipe(x[spread_out(len(x), 5000)])
     complete, p = some[~np.isnan(some).any(1)], some.shape[1]
     if 2 * p + 5 < len(complete) < len(some):
@@ -140,15 +161,15 @@ def _first_play(x: Array, ties: Ties, recipe: Recipe, solver: Solver, eta: float
         frame = robust_start(rows, torch.ones_like(rows[..., 0]))
         recipe = _related(x, ties, recipe, frame, bool(is_flat(frame))) or recipe
     while True:
-        play = _play(x, recipe, None, solver, eta)
+        play = yield from _play(x, recipe, None, eta, beyond(recipe, None) if beyond else None)
         simpler = None if play.wide else _related(x, ties, recipe, play.fit.generator, bool(play.fit.flat))
         if not simpler:
-            return _play(x, recipe, None, solver, eta, shrink=True) if play.fit.flat else play
+            return (yield from _play(x, recipe, None, eta, shrink=True)) if play.fit.flat else play
         recipe = simpler
 
 # %% ../../nbs/3_estimator/38_fitting.ipynb #376ad022
 def _log_likelihoods(play: Play) -> Array:
-    law, d2 = play.fit.generator, squared_length(torch.from_numpy(play.whole()))
+    law, d2 = play.fit.generator, torch.from_numpy(play.d2)
     density = log_density(d2[None], play.z.shape[1], law.eta)[0] - torch.linalg.slogdet(law.root)[1]
     return (
         density.numpy()
@@ -165,9 +186,9 @@ def _judge_of_cells(play: Play) -> Student:
     return law if play.wide else Student(law.location, law.root, law.eta.new_full((1,), play.least_eta))
 
 
-def _cells_of(play: Play, z: Array, fitted: bool) -> Mask:
-    inflation = play.inflation((play.whole() ** 2).sum(1), play.weights) if fitted and not play.wide else 1
-    return wrong_cells(_judge_of_cells(play), z, inflation, worth=0.05 * fitted)[0]
+def _cells_of(play: Play, z: Array) -> Mask:
+    inflation = 1 if play.wide else play.inflation(play.d2, play.weights)
+    return wrong_cells(_judge_of_cells(play), z, inflation, worth=0.05)[0]
 
 
 def _gross(play: Play, z: Array, wrong: Mask) -> Mask:
@@ -215,16 +236,19 @@ def _likelier(trial: Play, play: Play, measured: Array) -> bool:
     return not trial.fit.flat and bool(play.wide or gain > new.sum() - old.sum())
 
 
-def _mended(x: Array, play: Play, solver: Solver, eta: float | None) -> tuple[Play, Mask | None]:
+def _mended(x: Array, play: Play, eta: float | None) -> Steps[tuple[Play, Mask | None]]:
     """A better play of the same rows, and the cells that it left out."""
     wrong, measured, by_rows, warps_left, cells_left = None, play.recipe.measured(x), play, 3, 4
     while True:
-        found = _cells_of(play, play.recipe(x), fitted=True)
+        found = _cells_of(play, play.recipe(x))
         widespread = scattered(found) and scattered(_gross(play, play.recipe(x), found))
         if warps_left and _moved(
             play.recipe.warp, warp := _next_warp(play, measured, found, widespread), measured
         ):
-            trial, warps_left = _play(x, replace(play.recipe, warp=warp), wrong, solver, eta), warps_left - 1
+            trial, warps_left = (
+                (yield from _play(x, replace(play.recipe, warp=warp), wrong, eta)),
+                warps_left - 1,
+            )
             if _likelier(trial, play, measured):
                 play, by_rows = trial, trial if wrong is None else by_rows
                 continue
@@ -232,7 +256,7 @@ def _mended(x: Array, play: Play, solver: Solver, eta: float | None) -> tuple[Pl
         settled = wrong is not None and (found != wrong).sum() < 0.03 * found.sum()
         if not cells_left or settled or not widespread:
             break
-        trial, cells_left = _play(x, play.recipe, found, solver, eta), cells_left - 1
+        trial, cells_left = (yield from _play(x, play.recipe, found, eta)), cells_left - 1
         if trial.fit.flat:
             break
         play, wrong = trial, found
@@ -241,24 +265,27 @@ def _mended(x: Array, play: Play, solver: Solver, eta: float | None) -> tuple[Pl
     return by_rows, None
 
 
-def fit_rows(x: Array, precision: Array, solver: Solver, eta: float | None) -> Play:
-    """Fit distinct rows, none of them empty. `solver` plays the game; `eta` fixes the tails."""
-    ties = find_ties(x)
-    play = _first_play(x, ties, _recipe(ties, constants(ties, precision)), solver, eta)
-    if play.wide and len(x) < play.z.shape[1]:
-        return play
-    rows = spread_out(len(x), max(2000, 10 * x.shape[1]))
-    part = replace(play, z=play.z[rows], fit=replace(play.fit, weights=play.fit.weights[:, rows]))
-    mended, wrong = _mended(x[rows], part, solver, eta)
-    if mended is part:
-        return play
-    if len(rows) == len(x):
-        return mended
-    if wrong is not None:
+def fit_rows(x: Array, precision: Array, eta: float | None, beyond: Beyond | None = None) -> Steps[Play]:
+    """Fit distinct rows, none of them empty. `eta` fixes the tails."""
+    ties, rows = find_ties(x), spread_out(len(x), max(2000, 10 * x.shape[1]))
+    first, look_first = _recipe(ties, constants(ties, precision)), bool(beyond) or len(x) > 30 * len(rows)
+    part = play = yield from _first_play(x[rows] if look_first else x, ties, first, eta)
+    if not look_first:
+        if play.wide and len(x) < play.z.shape[1]:
+            return play
+        if len(rows) < len(x):
+            part = replace(play, z=play.z[rows], fit=replace(play.fit, weights=play.fit.weights[:, rows]))
+    mended, wrong = yield from _mended(x[rows], part, eta)
+    if not look_first and (mended is part or len(rows) == len(x)):
+        return play if mended is part else mended
+    judge = None if wrong is None else _judge_of_cells(mended)
+    if judge:
         chunks = np.array_split(mended.recipe(x), 1 + x.size // 2**21)
-        wrong = np.vstack([_cells_of(mended, chunk, fitted=False) for chunk in chunks])
-    final = _play(x, mended.recipe, wrong, solver, eta)
-    return play if final.fit.flat else final
+        wrong = np.vstack([wrong_cells(judge, chunk)[0] for chunk in chunks])
+    final = yield from _play(x, mended.recipe, wrong, eta, beyond(mended.recipe, judge) if beyond else None)
+    if not final.fit.flat:
+        return final
+    return (yield from _first_play(x, ties, first, eta, beyond)) if look_first else play
 
 
 def plain_play(x: Array, precision: Array, fit: Fit) -> Play:

@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import math
 import warnings
-from numbers import Integral, Real
-from typing import Any, Self
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,73 +21,73 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
-from tqdm.auto import tqdm
 
+from .chunks import Chunks, long_or_whole, sample_of, sample_rows, sample_table
 from .covariance import covariance_factor, in_users_units
 from .explanation import diagnose, find_groups
-from .fitting import Play, fit_rows
+from .feeding import Weighing, beyond_sample
+from .fitting import Beyond, Play, fit_rows
 from .geometry import Geometry
 from .groups import membership, stray_rate
+from .limits import require_within_limits
+from .requests import Solver
+from .settings import as_device, as_dof, as_seed, log_level
 from .summary import as_html
 from .tables import Table, as_table, require_fittable
-from .ties import distinct_rows
+from .ties import Index, Mask, distinct_rows
 from .verdict import Evidence, Judge, make_judge
 from ..game.contamination import Array
-from ..game.result import Fit, Round, on_cpu
+from ..game.progress import progress
+from ..game.result import Round
 from ..game.scores import ScoringRule, as_rule, require_slope
 from ..solver.gaps import fill
-from ..solver.solve import solve
+from ..solver.step import Sums
 
 # %% auto #0
-__all__ = ['QUIET_SECONDS', 'ScoringGAN']
+__all__ = ['Entry', 'entered', 'whole_table', 'ScoringGAN']
 
-# %% ../../nbs/3_estimator/3c_estimator.ipynb #ad8b2fef
-QUIET_SECONDS = 2  # Before a progress bar appears
+# %% ../../nbs/3_estimator/3c_estimator.ipynb #8fe91bf7
+class Entry(NamedTuple):
+    """A table, and those of its rows that are distinct and not empty."""
+
+    table: Table
+    x: Array
+    copies: Index  # Of each row of x
+    place: Index  # In x, of each row of the table. An empty row borrows a neighbour's, which it never uses.
 
 
-def _dof(tails: Any) -> float | None:
-    if isinstance(tails, str) and tails in ("auto", "gaussian"):
-        return None if tails == "auto" else math.inf
-    if isinstance(tails, Real) and not isinstance(tails, bool) and float(tails) >= 0.5:
-        return float(tails)
-    raise ValueError(
-        f'tails must be "auto", "gaussian" or degrees of freedom of at least 0.5, not {tails!r}.'
+def entered(table: Table) -> Entry:
+    require_fittable(table)
+    rows, which = distinct_rows(table.values)
+    x = table.values if len(rows) == len(which) else table.values[rows]
+    filled: Mask = ~np.isnan(x[:, 0])
+    filled[~filled] = ~np.isnan(x[~filled]).all(1)
+    if filled.sum() < 2:
+        raise ValueError("Only one row has any values. A spread needs at least two rows.")
+    return Entry(
+        table, x if filled.all() else x[filled], np.bincount(which)[filled], (filled.cumsum() - 1)[which]
     )
 
 
-def _log_level(alpha: Any) -> float:
-    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
-        raise ValueError(f"alpha must be a share between 0 and 1, such as 0.01, not {alpha!r}.")
-    return math.log(alpha)
+def whole_table(X: Any) -> Table:
+    """X as numbers, unless it is past the limits."""
+    if len(shape := getattr(X, "shape", ())) == 2:
+        require_within_limits(*shape, held=shape[0])  # before the work of converting it
+    table = as_table(X)
+    require_within_limits(*table.values.shape, held=len(table.values))
+    return table
 
 
-def _device(device: str | torch.device, cells: int) -> torch.device:
-    if device == "auto":
-        return torch.device("cuda" if cells >= 5_000_000 and torch.cuda.is_available() else "cpu")
-    count = torch.cuda.device_count()
-    if str(device) in ["cpu", *(["cuda"] if count else []), *(f"cuda:{index}" for index in range(count))]:
-        return torch.device(device)
-    raise ValueError(
-        f'device={device!r} is not available here. Use "auto", "cpu" or a CUDA device that exists.'
-    )
+def _fingerprint(table: Table) -> int:
+    return zlib.crc32(table.values[:: 1 + len(table.values) // 8].tobytes())
 
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
-    try:
-        return int(np.random.default_rng(random_state).integers(2**31))
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"random_state must be None, an integer from 0 or a generator: {random_state!r}."
-        ) from None
-
-# %% ../../nbs/3_estimator/3c_estimator.ipynb #12f46314
+# %% ../../nbs/3_estimator/3c_estimator.ipynb #4fea4a18
 class ScoringGAN(OutlierMixin, BaseEstimator):
     """Robust location, scatter and outliers, from a game against a discriminator."""
 
-    _remedy = "raise max_iter"
+    _remedy, _in_chunks = "raise max_iter", True
     _judge: Judge
+    error_: Exception | None  # Set by `fit_many`
 
     def __init__(
         self,
@@ -107,100 +110,157 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "outliers_")
+
     @torch.inference_mode()
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the rows of an array, DataFrame or tensor. `y` is ignored."""
-        _log_level(self.alpha)
-        require_slope(as_rule(self.scoring_rule))
-        table = as_table(X)
-        require_fittable(table)
-        rows, which = distinct_rows(table.values)
-        x = table.values if len(rows) == len(which) else table.values[rows]
-        filled = ~np.isnan(x[:, 0])
-        filled[~filled] = ~np.isnan(x[~filled]).all(1)
-        x = x if filled.all() else x[filled]
-        if len(x) < 2:
-            raise ValueError("Only one row has any values. A spread needs at least two rows.")
-        play = self._play(
-            x, table.precision, _device(self.device, x.size), _dof(self.tails), _seed(self.random_state)
-        )
-        validate_data(self, X, skip_check_array=True)
-
-        self._judge, in_fit = make_judge(play, x, np.bincount(which)[filled], _dof(self.tails) is None)
-        place = (filled.cumsum() - 1)[which]  # an empty row borrows a neighbour's, which it never uses
-        self._keep_law(table, play, x)
-        self._keep_verdict(table, self._judge(table.values, in_fit[place]))
+        """Fit the rows of an array, memory map, DataFrame, tensor or `open_table`. `y` is ignored."""
+        if self._in_chunks and isinstance(X := long_or_whole(X), Chunks):
+            n, p = X.shape
+            solver = self._solver(n, p)
+            require_within_limits(n, p, sample_rows(p))
+            self._fit_sample(
+                *sample_of(X, sample_rows(p)), n, solver, lambda weighing: weighing.over(X, solver)
+            )
+            self._judge_long(X)
+        else:
+            entry = entered(whole_table(X))
+            self._conclude(X, entry, self._play(entry, self._solver(*entry.x.shape)))
         if not self.converged_:
             message = (
                 f"The fit was still moving after {self.n_iter_} rounds. See history_, and {self._remedy}."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _play(self, x: Array, precision: Array, device: torch.device, dof: float | None, seed: int) -> Play:
-        if not (isinstance(self.max_iter, Integral) and self.max_iter >= 1):
-            raise ValueError(f"max_iter must be a whole number of at least 1, not {self.max_iter!r}.")
-        with tqdm(desc="ScoringGAN", unit=" rounds", delay=QUIET_SECONDS, leave=False) as bar:
+    def _solver(self, n: int, p: int) -> Solver:
+        """The checked settings, for a table of this size."""
+        log_level(self.alpha)
+        require_slope(as_rule(self.scoring_rule))
+        if not (isinstance(rounds := getattr(self, "max_iter", 1), Integral) and int(rounds) >= 1):
+            raise ValueError(f"max_iter must be a whole number of at least 1, not {rounds!r}.")
+        return Solver(
+            self.scoring_rule,
+            as_dof(self.tails),
+            as_seed(self.random_state),
+            int(rounds),
+            as_device(self.device, n, p),
+        )
 
-            def solver(z: Array) -> Fit:
-                batch, rule, rounds = torch.from_numpy(z)[None].to(device), self.scoring_rule, self.max_iter
-                return on_cpu(
-                    solve(
-                        batch,
-                        rule=rule,
-                        dof=dof,
-                        seed=seed,
-                        max_rounds=rounds,
-                        on_round=lambda _: bar.update(),
-                    )
-                )
+    def _play(self, entry: Entry, solver: Solver, beyond: Beyond | None = None) -> Play:
+        with progress("ScoringGAN", "rounds") as advance:
+            return replace(solver, advance=advance).run(
+                fit_rows(entry.x, entry.table.precision, solver.eta, beyond)
+            )
 
-            return fit_rows(x, precision, solver, None if dof is None else 1 / dof)
+    def _conclude(self, X: Any, entry: Entry, play: Play) -> None:
+        validate_data(self, X, skip_check_array=True)
+        self._judge, in_fit = make_judge(play, entry.x, entry.copies, as_dof(self.tails) is None)
+        self._pieces, self._piece_inflation = np.zeros(0, np.int64), float(in_fit[play.weights.argmax(), 0])
+        self._keep_law(entry.table, play, entry.x)
+        self._keep_verdict(entry.table, self._judge(entry.table.values, in_fit[entry.place]))
+
+    def _fit_sample(
+        self, sample: Any, head: Any, n: int, solver: Solver, gather: Callable[[Weighing], list[Sums]]
+    ) -> None:
+        """Fit a long table of n rows, of which `gather` can weigh all."""
+        entry = entered(sample_table(sample, head))
+        once, scale = entry.copies == 1, n / len(sample)
+        rows = round(scale * once.sum() + (~once).sum())
+        beyond = beyond_sample(rows, entry.table.positions, entry.x[~once], solver, gather)
+        self._conclude(sample, entry, self._play(entry, solver, beyond))
+        self._evidence = Evidence._make(part[:0].copy() for part in self._evidence)
+        self._rows = n
+
+    def _judge_long(self, chunks: Chunks) -> None:
+        n, pieces = len(chunks), []
+        p_values, members, outliers, first = np.empty(n), np.empty(n), np.empty(n, bool), 0
+        for table in chunks.tables(self._positions, "Judging") if n else ():
+            evidence, rows = self._judged_piece(table), slice(first, first := first + len(table.values))
+            p_values[rows], outliers[rows] = np.exp(evidence.log_p), evidence.log_p < self.offset_
+            members[rows] = membership(evidence.log_p, evidence.log_odds, self._strays)
+            pieces.append(_fingerprint(table))
+        self.p_values_, self.membership_, self.outliers_ = p_values, members, outliers
+        self._pieces, self.index_ = np.array(pieces, np.int64), pd.RangeIndex(n)
+        self.contamination_ = float(n - members.sum()) / max(n, 1)
+
+    def _judged_piece(self, table: Table) -> Evidence:
+        return self._judge(
+            table.values, np.broadcast_to([self._piece_inflation, 1, 1], (len(table.values), 3))
+        )
 
     def _keep_law(self, table: Table, play: Play, x: Array) -> None:
         fit, self._positions = play.fit, table.positions
         self.columns_, self.index_, self.set_aside_ = table.columns, table.index, table.set_aside
-        self.dof_ = _dof(self.tails) or float(1 / fit.generator.eta)
+        self.dof_ = as_dof(self.tails) or float(1 / fit.generator.eta)
         self._factor = covariance_factor(play.z.shape[1], self.dof_)
         self._law = law = in_users_units(play, x)
         self.location_, self.scatter_ = law.location[0].numpy().copy(), law.scatter[0].numpy()
         self.covariance_ = self._factor * self.scatter_
         self.precision_ = (law.inverse_root.mT @ law.inverse_root)[0].numpy() / self._factor
         self.shrinkage_, warp = play.wide.shrinkage if play.wide else 0.0, play.recipe.warp
-        self.skewed_ = table.columns[play.recipe.relations.free][warp.skewed].tolist()
+        self.skewed_ = (
+            table.columns[play.recipe.relations.free][warp.skewed].tolist() if warp.skewed.any() else []
+        )
         self.n_iter_, self.converged_ = int(fit.rounds), bool(fit.converged)
-        self.history_ = pd.DataFrame(
-            [[float(value) for value in row] for row in fit.history], columns=Round._fields
+        self._history = np.reshape(
+            [[float(value) for value in row] for row in fit.history], (-1, len(Round._fields))
         )
 
     def _keep_verdict(self, table: Table, evidence: Evidence) -> None:
         self._evidence, self._strays = evidence, stray_rate(evidence.log_p, evidence.log_odds)
-        self.offset_ = math.log(self.alpha)
+        self.offset_, self._rows = math.log(self.alpha), len(table.values)
         self.p_values_, self.outliers_ = np.exp(evidence.log_p), evidence.log_p < self.offset_
         self.membership_ = membership(evidence.log_p, evidence.log_odds, self._strays)
         self.contamination_ = float(1 - self.membership_.mean())
-        self._centres, groups = find_groups(self._judge, table.values, evidence)
-        self.groups_ = groups.assign(
-            centre=groups.centre.map(lambda row: dict(zip(table.columns, row.tolist(), strict=True)))
-        )
+        self._groups = find_groups(self._judge, table.values, evidence)
 
-    def _table(self, X: Any) -> Table:
+    @property
+    def groups_(self) -> pd.DataFrame:
+        """The groups of bad rows: kind, rows, share and centre."""
+        groups = self._groups
+        centres = np.array(
+            [dict(zip(self.columns_, row, strict=True)) for row in groups.medians.tolist()], object
+        )
+        rows = (groups.share * self._rows).round().astype(int)
+        return pd.DataFrame({"kind": groups.kind, "rows": rows, "share": groups.share, "centre": centres})
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """The rounds of the last game."""
+        return pd.DataFrame(self._history, columns=Round._fields)
+
+    def _table(self, X: Any, labels: range | None = None) -> Table:
         check_is_fitted(self)
         table = (
-            None if hasattr(X, "columns") or self.set_aside_ else as_table(X)
+            None if hasattr(X, "columns") or self.set_aside_ else as_table(X, None, labels)
         )  # its shape is checked first
         validate_data(self, X, skip_check_array=True, reset=False)
-        return table or as_table(X, self._positions)
+        return table or as_table(X, self._positions, labels)
+
+    def _tables(self, X: Any) -> Iterator[Table]:
+        """X as one table, or piece by piece if it is long."""
+        if isinstance(X := long_or_whole(X), Chunks):
+            return (
+                self._table(piece, range(first, first + len(piece))) for first, piece in X.pieces("Judging")
+            )
+        return iter([self._table(X)])
 
     def _judged(self, table: Table) -> Evidence:
         """The evidence against the rows, which are held out if they are the fitted table."""
-        new, own = self._judge(table.values), self._evidence
-        same = len(new.d2) == len(own.d2) and np.allclose(new.d2, own.d2, rtol=1e-9)
-        return own if same and np.array_equal(new.broken, own.broken) else new
+        if _fingerprint(table) in self._pieces:
+            return self._judged_piece(table)
+        own = self._evidence
+        if len(table.values) == len(own.d2):
+            d2, broken = self._judge.place(table.values)
+            if np.allclose(d2, own.d2, rtol=1e-9) and np.array_equal(broken, own.broken):
+                return own
+        return self._judge(table.values)
 
     def mahalanobis(self, X: Any) -> Array:
         """The squared distance of each row under `covariance_`, over the cells that it has."""
-        return self._distances(self._table(X))
+        return np.concatenate([self._distances(table) for table in self._tables(X)])
 
     def _distances(self, table: Table) -> Array:
         chunks = torch.split(torch.from_numpy(table.values)[None], max(1, 2**18 // len(self.columns_)), 1)
@@ -208,8 +268,7 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
 
     def score_samples(self, X: Any) -> Array:
         """The log p-value of each row, taken as a new one. Lower is more outlying."""
-        values = self._table(X).values
-        return self._judge(values).log_p
+        return np.concatenate([self._judge(table.values).log_p for table in self._tables(X)])
 
     def p_values(self, X: Any) -> Array:
         """The p-value of each row, taken as a new one."""
@@ -224,7 +283,7 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _cut(self, alpha: float | None) -> float:
-        return self.offset_ if alpha is None else _log_level(alpha)
+        return self.offset_ if alpha is None else log_level(alpha)
 
     def _diagnosed(
         self, table: Table, evidence: Evidence, rows: NDArray[np.intp]
@@ -233,8 +292,7 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         parts = (
             diagnose(
                 self._judge,
-                self._centres,
-                self.groups_,
+                self._groups,
                 table.values[chunk],
                 Evidence._make(part[chunk] for part in evidence),
             )
@@ -244,7 +302,9 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
 
     def verdict(self, X: Any, alpha: float | None = None) -> pd.DataFrame:
         """A line for each row of X: its distance, p_value, membership, outlier, reason and group."""
-        table = self._table(X)
+        return pd.concat([self._verdict(table, alpha) for table in self._tables(X)])
+
+    def _verdict(self, table: Table, alpha: float | None) -> pd.DataFrame:
         evidence = self._judged(table)
         flagged = evidence.log_p < self._cut(alpha)
         reason, group = np.full(len(flagged), "", object), np.full(len(flagged), -1)
@@ -261,7 +321,11 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
 
     def explain(self, X: Any, alpha: float | None = None) -> pd.DataFrame:
         """A line for each cell behind a flag, worst row first: reason, column, seen, expected and p_value."""
-        table = self._table(X)
+        lines = pd.concat([self._explanation(table, alpha) for table in self._tables(X)])
+        return lines.sort_values("p_value", kind="stable").assign(p_value=lambda lines: np.exp(lines.p_value))
+
+    def _explanation(self, table: Table, alpha: float | None) -> pd.DataFrame:
+        """With log p-values, which can still be sorted where p-values are 0."""
         evidence = self._judged(table)
         rows = evidence.log_p.argsort(kind="stable")[: (evidence.log_p < self._cut(alpha)).sum()]
         reasons, _, expected = self._diagnosed(table, evidence, rows)
@@ -271,14 +335,14 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
             "column": self.columns_[column],
             "seen": table.values[rows[line], column],
             "expected": expected[line, column],
-            "p_value": np.exp(evidence.log_p[rows[line]]),
+            "p_value": evidence.log_p[rows[line]],
         }
         return pd.DataFrame(columns, table.index[rows[line]])
 
     def geometry(self, X: Any) -> Geometry:
         """Distances, whitened rows and outlines, for figures."""
         table = self._table(X)
-        return Geometry(table.values, self._judge, self._judged(table), self._law, self._centres)
+        return Geometry(table.values, self._judge, self._judged(table), self._law, self._groups.whitened)
 
     def _repr_html_(self) -> str:
         return as_html(self) if hasattr(self, "outliers_") else estimator_html_repr(self)

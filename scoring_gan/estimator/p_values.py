@@ -101,7 +101,8 @@ def learn_null(d2: Array, p: int, least_eta: float, learn_tails: bool = True, dr
     `dropped` is the share of the rows that the game set aside.
     """
     log_d2 = np.log(d2.clip(1e-30))
-    middle, width = np.median(log_d2), max(math.sqrt(2 / p), np.subtract(*np.quantile(log_d2, [0.5, 0.16])))
+    middle, low = np.interp([0.5, 0.16], np.linspace(0, 1, len(d2)), np.sort(log_d2))
+    width = max(math.sqrt(2 / p), middle - low)
     _, bins, counts = np.unique(
         (5 * np.arcsinh((log_d2 - middle) / width)).round(), return_inverse=True, return_counts=True
     )
@@ -114,7 +115,10 @@ def learn_null(d2: Array, p: int, least_eta: float, learn_tails: bool = True, dr
     each = (1 - share[:, None]) * good[:, :, None] + bad  # (tails, scales, guesses, points)
     likelihood = np.log(each) @ counts
     joint = np.exp(likelihood - likelihood.max()) * prior * TAIL_PRIOR[: len(eta), None, None]
-    posterior, without = joint.sum(2) + 1e-300, np.einsum("tsg,tsgk->tk", joint, 1 / each) + 1e-300
+    posterior, without = (
+        joint.sum(2) + 1e-300,
+        (joint.reshape(len(eta), 1, -1) @ (1 / each).reshape(len(eta), -1, len(points)))[:, 0] + 1e-300,
+    )
     without /= without.sum(0)
     chance = posterior.sum(1)
     mean = (posterior * log_scale).sum(1) / chance

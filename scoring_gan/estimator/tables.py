@@ -5,6 +5,7 @@
 # %% ../../nbs/3_estimator/30_tables.ipynb #075e9a64
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ ID_NAME = re.compile(
 
 def as_numbers(name: Hashable, column: pd.Series[Any]) -> pd.Series[float] | str:
     """The column as floats, or the reason that it is no measurement."""
+    if column.dtype.kind == "f" and column.iloc[:1].notna().any():
+        return column.astype(float)
     column = column.infer_objects()
     if column.isna().all():
         return "empty"
@@ -97,6 +100,12 @@ class Table:
 def _from_frame(
     frame: pd.DataFrame, wanted: list[int] | None
 ) -> tuple[Array, list[int], dict[Hashable, str]]:
+    if wanted is not None and all(dtype.kind in "fiub" for dtype in frame.dtypes.iloc[wanted]):
+        return (
+            np.require(frame.iloc[:, wanted].to_numpy(np.float64, na_value=np.nan), requirements=["C", "W"]),
+            wanted,
+            {},
+        )
     numbers: dict[int, Array] = {}
     set_aside: dict[Hashable, str] = {}
     for position in range(frame.shape[1]) if wanted is None else wanted:
@@ -112,21 +121,31 @@ def _from_frame(
             raise ValueError(
                 f"Column {name!r} held numbers when the model was fitted, and now holds {column}."
             )
-    ids = [position for position, values in numbers.items() if _is_id(frame.columns[position], values)]
-    if wanted is None and len(ids) < len(numbers):
+    ids = [
+        place for place, values in numbers.items() if wanted is None and _is_id(frame.columns[place], values)
+    ]
+    if len(ids) < len(numbers):
         set_aside |= {frame.columns[position]: "id" for position in ids}
         numbers = {position: values for position, values in numbers.items() if position not in ids}
     if not numbers:
         raise ValueError("The table has no numeric column. Convert its measurements to numbers.")
     return (
-        np.column_stack(list(numbers.values())),
+        np.ascontiguousarray(np.array(list(numbers.values())).T),
         list(numbers),
         {name: set_aside[name] for name in frame if name in set_aside},
     )
 
 
-def as_table(X: Any, wanted: list[int] | None = None) -> Table:
-    """The measurements of X. For new rows, `wanted` gives the positions of the fitted columns."""
+def as_table(
+    X: Any,
+    wanted: list[int] | None = None,  # For new rows, the positions of the fitted columns
+    labels: Any = None,  # For the rows of an array, in place of 0, 1, 2...
+) -> Table:
+    """The measurements of X."""
+    if isinstance(X, str | os.PathLike):
+        raise ValueError(
+            f"{str(X)!r} is not a table. Read it with pandas, or with open_table if it is .npy or Parquet."
+        )
     if not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):  # another library's DataFrame
         X = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
     single = [
@@ -145,11 +164,23 @@ def as_table(X: Any, wanted: list[int] | None = None) -> Table:
             X = (X.float() if X.dtype == torch.bfloat16 else X).numpy(force=True)
         elif np.ma.is_masked(X):
             X = X.astype(np.float64).filled(np.nan)
-        values = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
+        plain = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype.kind == "f"
+        values = (
+            np.asarray(X, np.float64)
+            if plain
+            else check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
+        )
         values = values if wanted is None or len(wanted) == values.shape[1] else values[:, wanted]
         # torch can share neither a read-only array nor one with negative strides.
         values, (n, p) = np.require(values, requirements=["C", "W"]), values.shape
-        table = Table(values, pd.RangeIndex(n), pd.RangeIndex(p), list(range(p)), np.resize(precision, p), {})
+        table = Table(
+            values,
+            pd.Index(range(n) if labels is None else labels),
+            pd.RangeIndex(p),
+            list(range(p)),
+            np.resize(precision, p),
+            {},
+        )
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
         raise ValueError(
@@ -175,4 +206,6 @@ def require_fittable(table: Table) -> None:
         )
     for column in np.flatnonzero(np.isnan(some).all(0)):
         if np.isnan(x[:, column]).all():
-            raise ValueError(f"Column {names[column]!r} has no values, only NaN. Drop it.")
+            raise ValueError(
+                f"Column {names[column]!r} has no values in the {len(x):,} rows looked at. Drop it."
+            )

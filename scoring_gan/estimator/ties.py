@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..game.contamination import Array
 
 # %% auto #0
-__all__ = ['Index', 'Mask', 'spread_out', 'distinct_rows', 'Ties', 'find_ties']
+__all__ = ['Index', 'Mask', 'spread_out', 'row_hashes', 'distinct_rows', 'Ties', 'find_ties']
 
 # %% ../../nbs/3_estimator/31_ties.ipynb #5cba1a92
 Index = NDArray[np.intp]
@@ -26,6 +26,11 @@ def spread_out(n: int, most: int) -> Index:
     return np.arange(n) if n <= most else np.unique((np.arange(most) * (5**0.5 - 1) / 2 % 1 * n).astype(int))
 
 
+def row_hashes(x: Array) -> NDArray[np.uint64]:
+    """A number for each row, equal for equal rows."""
+    return pd.util.hash_pandas_object(pd.DataFrame(x + 0.0), index=False).to_numpy()
+
+
 def distinct_rows(x: Array) -> tuple[Index, Index]:
     """The positions of the rows to fit, and for every row which of them stands for it."""
     everyone, some = np.arange(len(x)), np.sort(x[spread_out(len(x), 300)], axis=0)
@@ -34,7 +39,7 @@ def distinct_rows(x: Array) -> tuple[Index, Index]:
     steps = gaps[gaps > 0]
     if x.shape[1] == 1 or len(steps) < 2 or not (gaps == 0).any() or steps.min() > 0.6 * np.median(steps):
         return everyone, everyone
-    which, distinct = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(x + 0.0), index=False))
+    which, distinct = pd.factorize(row_hashes(x))
     if len(steps) + 1 < 0.6 * len(distinct) or len(distinct) < min(len(x) / 3, 12):
         return everyone, everyone
     return np.unique(which, return_index=True)[1], which

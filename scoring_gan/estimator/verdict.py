@@ -23,6 +23,7 @@ from .wide import dense_core
 from ..game.contamination import Array
 from ..game.generator import Student
 from ..solver.gaps import Filled, fill
+from ..solver.solve import chunk_rows
 
 # %% auto #0
 __all__ = ['CELL_HANDICAP', 'CERTAIN', 'SHORT', 'Evidence', 'Judge', 'make_judge']
@@ -39,6 +40,11 @@ class Evidence(NamedTuple):
     d2: Array  # The squared distance from the fit, on the judged scale
     inflation: Array  # What holding the row out multiplies that by
     broken: Mask  # Whether it breaks a relation or holds a code
+
+
+def _in_chunks(rows: Array, p: int) -> list[Array]:
+    size = chunk_rows(p, torch.device("cpu"))
+    return [rows[first : first + size] for first in range(0, len(rows), size)]
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,10 @@ class Judge:
             unwarped, core_d2 = self.from_core(x, self.ranking.core)
             log_p = self.ranking(log_p, core_d2 * core_inflation)
             t2 = np.where(worst_cell(unwarped, 0)[1].numpy() > 25, t2, 0)
-        odd = np.flatnonzero((t2 > 6) & (seen > 1))
+        least = self.cell_scale * special.chdtri(
+            1, 1 / CELL_HANDICAP / max(2, seen.min())
+        )  # any less gives p > 1
+        odd = np.flatnonzero((t2 > least) & (seen > 1))
         of_cell = log_tail(t2[odd] / self.cell_scale, 1, np.minimum(1 / eta + seen[odd] - 1, self.cell_dof))
         log_p[odd] = np.minimum(log_p[odd], of_cell + np.log(CELL_HANDICAP * seen[odd]))
         if self.cellwise:
@@ -90,15 +99,25 @@ class Judge:
         for record in self.records:
             copies = ((x == record) | np.isnan(x) & np.isnan(record)).all(1)
             log_odds[copies], log_p[copies] = CERTAIN, log_p[copies] - CERTAIN
-        broken = self.recipe.relations.residuals(x).any(1) | (x == self.recipe.codes).any(1)
+        broken = self._broken(x)
         return Evidence(log_p - CERTAIN * broken, log_odds, d2, inflation, broken)
+
+    def _broken(self, x: Array) -> Mask:
+        coded = ~np.isnan(self.recipe.codes)
+        return self.recipe.relations.residuals(x).any(1) | (x[:, coded] == self.recipe.codes[coded]).any(1)
+
+    def place(self, x: Array) -> tuple[Array, Mask]:
+        """The `d2` and `broken` of the evidence alone, which is enough to recognise a table."""
+        d2 = [
+            fill(self.law, torch.from_numpy(self.recipe(rows))[None]).d2[0]
+            for rows in _in_chunks(x, x.shape[1])
+        ]
+        return torch.cat(d2).numpy(), self._broken(x)
 
     def __call__(self, x: Array, in_fit: Array | None = None) -> Evidence:
         """Judge rows as new ones, unless given what `make_judge` says of their part in the fit."""
         part = np.broadcast_to([self.new_inflation, 0, 1], (len(x), 3)) if in_fit is None else in_fit
-        pieces = zip(
-            *(np.array_split(rows, min(len(x), 1 + x.size // 2**18)) for rows in (x, part)), strict=True
-        )
+        pieces = zip(_in_chunks(x, x.shape[1]), _in_chunks(part, x.shape[1]), strict=True)
         chunks = [
             self._some(rows, own[:, 0].copy(), own[:, 1].copy(), own[:, 2], in_fit is not None)
             for rows, own in pieces
@@ -111,19 +130,18 @@ SHORT = 1000
 
 def _held_out(play: Play) -> tuple[Array, float]:
     """The inflation of each fitted row, and of a new row."""
-    n, p = play.z.shape
-    if not play.wide and n > max(3000, 100 * p):  # so many rows that a typical distance will do for each
-        return play.inflation(np.full(n, p * 1.0), play.weights), float(
-            play.inflation(np.ones(1), np.zeros(1))[0]
-        )
-    chunks, law = np.array_split(play.z, 1 + play.z.size // 2**18), play.fit.generator
-    filled = (fill(law, torch.from_numpy(chunk)[None]) for chunk in chunks if len(chunk))
+    (n, p), new = play.z.shape, float(play.inflation(np.ones(1), np.zeros(1))[0])
+    if not play.wide and n > max(3000, 30 * p):  # so many rows that a typical distance will do for each
+        return play.inflation(np.full(n, p * 1.0), play.weights), new
+    if not play.wide and not np.isnan(play.z).any():
+        return play.inflation(play.d2, play.weights), new
+    filled = (fill(play.fit.generator, torch.from_numpy(chunk)[None]) for chunk in _in_chunks(play.z, p))
     d2, seen = np.hstack([[part.d2[0].numpy(), part.gaps.seen[0].numpy()] for part in filled])
     if play.wide:
         return play.wide.held_out * seen / play.z.shape[1] / d2.clip(1e-12), max(
             0.5, 1 - 3 / float(play.fit.support)
         )
-    return play.inflation(d2, play.weights), float(play.inflation(np.ones(1), np.zeros(1))[0])
+    return play.inflation(d2, play.weights), new
 
 
 def _null_and_groups(play: Play, learn_tails: bool) -> tuple[Null, Groups | None]:
@@ -132,8 +150,7 @@ def _null_and_groups(play: Play, learn_tails: bool) -> tuple[Null, Groups | None
     rows = spread_out(n, 20_000)
     doubtful = bool(play.wide) or (learn_tails and n <= SHORT)
     if doubtful:
-        d2 = (play.whole(rows) ** 2).sum(1)
-        d2 = play.wide.held_out[rows] if play.wide else d2 * play.inflation(d2, play.weights[rows])
+        d2 = play.wide.held_out[rows] if play.wide else play.d2 * play.inflation(play.d2, play.weights)
         least = play.least_eta - float(play.fit.generator.eta) if not play.wide else 1 / n / p
         least += 0 if learn_tails else float(play.fit.generator.eta)
         null = learn_null(d2, p, least, learn_tails, 1 - play.weights.mean())

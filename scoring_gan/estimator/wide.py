@@ -5,7 +5,6 @@
 # %% ../../nbs/3_estimator/37_wide.ipynb #aaf44246
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,15 +14,16 @@ from torch import Tensor
 
 from .groups import ask, real_units
 from .p_values import learn_null
+from .requests import Request, Steps
 from ..game.contamination import Array
-from ..game.generator import Student, pull, squared_length
+from ..game.generator import FAR, Student, pull, squared_length
 from ..game.result import Fit, Lookout
 from ..solver.gaps import fill, gap_noise
-from ..solver.start import FAR, column_scales
+from ..solver.start import column_scales
 from ..solver.step import taper
 
 # %% auto #0
-__all__ = ['Solver', 'shrunk', 'dense_core', 'Projected', 'Shrunken', 'fit_wide']
+__all__ = ['shrunk', 'dense_core', 'Projected', 'Shrunken', 'fit_wide']
 
 # %% ../../nbs/3_estimator/37_wide.ipynb #7da7e1b5
 def shrunk(z: Tensor, weights: Tensor) -> tuple[Tensor, Tensor, float]:
@@ -71,9 +71,6 @@ def dense_core(x: Array) -> tuple[Student, Array]:
     return min(found, key=lambda each: each[0])[1:]
 
 # %% ../../nbs/3_estimator/37_wide.ipynb #7de1154d
-Solver = Callable[[Array], Fit]
-
-
 @dataclass(frozen=True)
 class Projected:
     """A `Lookout` that sees only the leading components."""
@@ -86,12 +83,12 @@ class Projected:
         return self.inner((x - self.centre).nan_to_num(0, 1e140, -1e140) @ self.components, weights)
 
 
-def _outside_groups(z: Tensor, scales: Student, solver: Solver) -> tuple[Tensor, Fit | None, Lookout | None]:
+def _outside_groups(z: Tensor, scales: Student) -> Steps[tuple[Tensor, Fit | None, Lookout | None]]:
     count, lengths = min(len(z) // 12, z.shape[1], 10), z.norm(dim=1, keepdim=True).clamp_min(1e-12)
     if not count:
         return z.new_ones(len(z)), None, None
     axes = torch.linalg.svd(z * (lengths.median() / lengths).clamp_max(1), full_matrices=False)[2][:count].T
-    game = solver((z @ axes).numpy())
+    game = yield Request((z @ axes).numpy())
     if game.flat or not game.lookout:
         return z.new_ones(len(z)), game, None
     log_odds, unit = ask(game.lookout, (z @ axes).numpy(), game.weights[0].double().numpy())
@@ -110,14 +107,14 @@ class Shrunken:
     shrinkage: float
 
 
-def fit_wide(x: Array, blur: Array, solver: Solver, eta: float | None) -> Shrunken:
+def fit_wide(x: Array, blur: Array, eta: float | None) -> Steps[Shrunken]:
     """Fit rows x, however few. `blur` is a standard deviation to add to each column."""
     (n, p), raw = x.shape, torch.from_numpy(x)[None]
     scales = column_scales(raw, raw.new_ones(1, n))
     scales = Student(scales.location, (scales.spread + torch.from_numpy(blur)).diag_embed(), scales.eta)
     given = ((raw - scales.location) / scales.spread).clamp(-FAR, FAR)
     z, extra = given[0].nan_to_num(), (torch.from_numpy(blur) / scales.spread[0]).square()
-    kept, game, lookout = _outside_groups(z, scales, solver)
+    kept, game, lookout = yield from _outside_groups(z, scales)
     inside = kept >= 0.5
     trusted = inside & (game.weights[0] > 0.1) if game and (inside * game.weights).mean() > 0.5 else inside
     core, held_out = dense_core(z[trusted].numpy())

@@ -12,9 +12,12 @@ import torch
 from torch import Tensor
 
 # %% auto #0
-__all__ = ['Student', 'squared_length', 'log_density', 'pull', 'held_out_distance', 'held_out_eta']
+__all__ = ['FAR', 'Student', 'squared_length', 'log_density', 'pull', 'held_out_distance', 'held_out_eta']
 
 # %% ../../nbs/1_game/7b_student.ipynb #bfc39949
+FAR = 1e12  # Whitened cells stop about here, so that their squares fit in float32
+
+
 @dataclass(frozen=True)
 class Student:
     """Student t laws x = location + root y."""
@@ -41,18 +44,28 @@ class Student:
         y = (x - self.location[:, None]) @ self.inverse_root.mT
         return y if limit is None else y.nan_to_num_(limit).clamp_(-limit, limit)
 
+    @cached_property
+    def _single(self) -> Tensor | None:
+        """The whitener of scaled columns in float32, unless it would magnify their rounding too much."""
+        scaled = self.inverse_root * self.spread[:, None]
+        return scaled.float() if scaled.norm(dim=-1).max() < 300 else None
+
+    def whiten_single(self, x: Tensor) -> Tensor:
+        """The same in float32, with far rows drawn in. Unless the law is very thin, that halves the work."""
+        if self._single is None:
+            return self.whiten(x, FAR).float()
+        scaled = (x - self.location[:, None]).div_(self.spread[:, None]).float()
+        return scaled.clamp_(-FAR, FAR) @ self._single.mT
+
     def unwhiten(self, inner: Student) -> Student:
         """The law of x when y follows `inner`."""
         shift = (self.root @ inner.location[..., None].to(self.root))[..., 0]
         return Student(self.location + shift, self.root @ inner.root.to(self.root), inner.eta.to(self.root))
 
-    def where(self, chosen: Tensor, other: Student) -> Student:
-        """This law for the chosen tables, and `other` for the rest."""
-        return Student(
-            self.location.where(chosen[:, None], other.location),
-            self.root.where(chosen[:, None, None], other.root),
-            self.eta.where(chosen, other.eta),
-        )
+    def put(self, chosen: Tensor, others: Student) -> Student:
+        """These laws, with `others` in place of the chosen ones."""
+        pairs = (self.location, others.location), (self.root, others.root), (self.eta, others.eta)
+        return Student(*(old.index_put((chosen,), new) for old, new in pairs))
 
 
 def squared_length(y: Tensor) -> Tensor:

@@ -5,6 +5,7 @@
 # %% ../../nbs/1_game/7c_radial.ipynb #0df439fb
 from __future__ import annotations
 
+import functools
 import math
 
 import torch
@@ -12,32 +13,36 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 # %% auto #0
-__all__ = ['interpolate', 'RadialLaw', 'to_radius']
+__all__ = ['interpolate', 'RadialLaw', 'fixed_law', 'to_radius']
 
 # %% ../../nbs/1_game/7c_radial.ipynb #dd8d3d47
 def interpolate(x: Tensor, knots: Tensor, values: Tensor) -> Tensor:
-    """Piecewise linear along the last axis, and constant past the end knots."""
-    right = torch.searchsorted(knots.contiguous(), x.contiguous()).clamp_(1, knots.shape[-1] - 1)
-    left = right - 1
+    """Piecewise linear along the last axis, and constant past the end knots. A 1-D table serves every row."""
+    right = torch.searchsorted(knots, x.contiguous()).clamp_(1, knots.shape[-1] - 1)
+    left, knots, values = right - 1, knots.expand(*x.shape[:-1], -1), values.expand(*x.shape[:-1], -1)
     low, high = knots.gather(-1, left), knots.gather(-1, right)
     along = ((x - low) / (high - low).clamp_min(1e-20)).clamp_(0, 1)
     return values.gather(-1, left).lerp(values.gather(-1, right), along)
+
+
+@functools.cache
+def _knots(p: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """log d², d², and the part of the log density that no tail changes, with the knots' spacing in it."""
+    width = math.sqrt(2 / p)
+    reach = math.asinh(50 / width)
+    grid = torch.linspace(-reach, reach, 767, dtype=torch.float64, device=device)
+    log_d2 = math.log(p) + width * grid.sinh()
+    return log_d2[::2].float(), log_d2.exp(), p / 2 * log_d2 + grid.cosh().log()
 
 
 class RadialLaw:
     """The law of log d² in p dimensions, for each entry of `eta`. Scores stop at about ±7.6."""
 
     def __init__(self, p: int, eta: Tensor) -> None:
-        width = math.sqrt(2 / p)
-        reach = math.asinh(50 / width)
-        grid = torch.linspace(-reach, reach, 767, dtype=torch.float64, device=eta.device)
-        log_d2 = math.log(p) + width * grid.sinh()
-        tail = eta.double().clamp_min(1e-9)[..., None]
-        log_density = p / 2 * log_d2 - (1 / tail + p) / 2 * (tail * log_d2.exp()).log1p()
-        density = (log_density + grid.cosh().log()).softmax(-1)
+        (self.knots, d2, common), tail = _knots(p, eta.device), eta.double().clamp_min(1e-9)[..., None]
+        density = (common - (1 / tail + p) / 2 * (tail * d2).log1p()).softmax(-1)
         below = pad((density[..., :-2:2] + 4 * density[..., 1::2] + density[..., 2::2]).cumsum(-1), (1, 0))
         self.scores = torch.special.ndtri((below / below[..., -1:]).clamp(1e-14, 1 - 1e-14)).float()
-        self.knots = log_d2[::2].float().expand_as(self.scores)
 
     def score(self, log_d2: Tensor) -> Tensor:
         """The normal score of each log squared distance."""
@@ -46,6 +51,12 @@ class RadialLaw:
     def quantile(self, score: Tensor) -> Tensor:
         """The log squared distance that has each normal score."""
         return interpolate(score, self.scores, self.knots)
+
+
+@functools.lru_cache(64)
+def fixed_law(p: int, eta: float | tuple[float, ...], device: torch.device) -> RadialLaw:
+    """A law that is the same for every table, tabulated once."""
+    return RadialLaw(p, torch.tensor(eta, device=device))
 
 
 def to_radius(y: Tensor, d2: Tensor, rho: Tensor, law: RadialLaw) -> Tensor:

@@ -5,6 +5,7 @@
 # %% ../../nbs/1_game/7d_result.ipynb #15c91cc5
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
@@ -13,7 +14,7 @@ from torch import Tensor
 from .generator import Student
 
 # %% auto #0
-__all__ = ['Round', 'Lookout', 'Fit', 'on_cpu']
+__all__ = ['Round', 'Lookout', 'Fit', 'map_tensors', 'on_cpu', 'pick']
 
 # %% ../../nbs/1_game/7d_result.ipynb #458ce276
 class Round(NamedTuple):
@@ -34,7 +35,7 @@ class Lookout(Protocol):
 
 @dataclass(frozen=True)
 class Fit:
-    """The outcome for a batch of tables, in the units of the data."""
+    """The outcome for one table, in the units of the data. Tensors keep a batch axis of length 1."""
 
     generator: Student
     weights: Tensor  # (batch, n): between 0 for a row set aside and 1 for a row counted in full
@@ -46,12 +47,23 @@ class Fit:
     lookout: Lookout | None = None  # None if the discriminator found no groups
 
 
-def on_cpu(result: Any) -> Any:
-    """A `Fit`, or any part of one, with its tensors on the CPU."""
-    if is_dataclass(result) and not isinstance(result, type):
-        return replace(
-            result, **{field.name: on_cpu(getattr(result, field.name)) for field in fields(result)}
-        )
-    if isinstance(result, list):
-        return [Round(*map(on_cpu, latest)) for latest in result]
-    return result.cpu() if isinstance(result, Tensor) else result
+def map_tensors(change: Callable[[Tensor], Tensor], value: Any) -> Any:
+    """A `Fit`, or any other nest of dataclasses, named tuples and lists, with every tensor changed."""
+    if isinstance(value, Tensor):
+        return change(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = {field.name: map_tensors(change, getattr(value, field.name)) for field in fields(value)}
+        return replace(value, **parts)
+    if isinstance(value, list | tuple):
+        return getattr(value, "_make", type(value))(map_tensors(change, part) for part in value)
+    return value
+
+
+def on_cpu(value: Any) -> Any:
+    """With its tensors on the CPU."""
+    return map_tensors(Tensor.cpu, value)
+
+
+def pick(value: Any, tables: Tensor | slice) -> Any:
+    """For some tables of the batch only."""
+    return map_tensors(lambda tensor: tensor[tables], value)

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from .classical import as_rows, kendall
 from .elliptical import G3, Elliptical
 from .generator import Student
 from .learning import discriminator_step, seeded
 from .networks import unbounded
+from .progress import progress
 from .result import Fit, Round
 from .scores import ScoringRule, as_rule, require_slope
 
@@ -155,12 +155,14 @@ def algorithm_1(
         x.shape[1],
         [schedule] if start else [replace(schedule, epochs=1 + schedule.epochs // 5), schedule],
     )
-    bar = tqdm(total=sum(run.epochs for run in runs), desc="Algorithm 1", unit="epoch", delay=2, leave=False)
-    with seeded(seed, x.device), bar:
+    with (
+        seeded(seed, x.device),
+        progress("Algorithm 1", "epochs", sum(run.epochs for run in runs)) as advance,
+    ):
         with x.device:
             players = [(network(p).float(), generator(p, dof).float()) for _ in runs]
         start = start or kendall(x, dof, centred=not players[0][1].location.requires_grad)
         for pair, run in zip(players, runs, strict=True):
-            fit = _run(x, start, rule, *pair, run, lambda epoch: (bar.update(), on_epoch(epoch)))
+            fit = _run(x, start, rule, *pair, run, lambda epoch: (on_epoch(epoch), advance(1)))
             start = fit.generator
     return fit

@@ -12,66 +12,21 @@ import json
 import math
 import os
 import sys
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
-from ..estimator.model import ScoringGAN
-from ..estimator.summary import column_table, counted, listed, spreads
-from .findings import Findings, joined, row_names
-from .reading import Sheet, read_sheet
-from .writing import require_format, require_writable, write_sheet
+from ..estimator.summary import column_table, counted, spreads
+from .checking import check_file
+from .findings import Findings
+from .writing import require_format, require_writable
 
 # %% auto #0
-__all__ = ['SHOWN', 'summary', 'added_columns', 'as_json', 'main']
+__all__ = ['SHOWN', 'summary', 'as_json', 'main']
 
-# %% ../../nbs/4_people/47_command.ipynb #5f5e44fa
-def _named(table: pd.DataFrame, text: str) -> list[str]:
-    """The columns in a comma-separated list. Case matters only where it tells two apart."""
-    found = []
-    for name in [text] if text in table else map(str.strip, next(csv.reader([text]))):
-        alike = (
-            [name]
-            if name in table
-            else [column for column in table.columns if column.casefold() == name.casefold()]
-        )
-        if len(alike) != 1:
-            raise ValueError(
-                f"There is no column {name!r}. The columns are {listed(map(repr, table.columns), 30)}."
-            )
-        found += alike
-    return list(dict.fromkeys(found))
-
-
-def _find(sheet: Sheet, options: argparse.Namespace) -> tuple[Findings, list[str]]:
-    """The findings, and notes on what was read."""
-    table = sheet.table()
-    labels, wanted = (_named(table, text) if text else [] for text in (options.id, options.columns))
-    left_out = [name for name in table.columns if name in labels or (wanted and name not in wanted)]
-    chosen = table.drop(columns=left_out)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the findings say so
-        model = ScoringGAN(alpha=options.alpha).fit(chosen)
-    if unusable := [name for name in wanted if name in model.set_aside_]:
-        raise ValueError(
-            f"Column {unusable[0]!r} is {model.set_aside_[unusable[0]]}. Take it out of --columns."
-        )
-    cells = sheet.cells.set_axis(table.columns, axis=1)  # names keep their spelling, such as 007
-    text = [
-        name
-        for name in table.columns
-        if name in model.set_aside_ or (name in left_out and table[name].dtype.kind == "O")
-    ]
-    names = joined(cells[labels]) if labels else row_names(cells[text])
-    used = f"{counted(len(model.columns_), 'column')} of {table.shape[1]}"
-    notes = [f"Read {counted(len(table), 'row')}, and used {used}.", *sheet.notes]
-    notes += [f"Left out as asked: {listed(left_out)}."] * bool(left_out)
-    return Findings(chosen, model, fdr=options.fdr, names=names), notes
-
-# %% ../../nbs/4_people/47_command.ipynb #076c3467
+# %% ../../nbs/4_people/47_command.ipynb #6671014c
 SHOWN = 10
 
 
@@ -85,7 +40,7 @@ def summary(found: Findings, notes: list[str]) -> str:
     if len(rows):
         lines += ["", f"{counted(len(rows), 'row')} to check first (row 1 is the first row of data):"]
     for row, cells in zip(rows, found.in_words(rows), strict=True):
-        verdict, number, name = found.verdict.iloc[row], f"row {row + 1}", found.names[row]
+        verdict, number, name = found.verdict.iloc[row], f"row {found.numbers[row]}", found.names[row]
         chances = f"p = {verdict.p_value:.1g}" if verdict.p_value > 1e-12 else "p < 1e-12"
         named = number if number == f"row {name}" else f"{number}, {name}"
         lines += [
@@ -94,13 +49,6 @@ def summary(found: Findings, notes: list[str]) -> str:
         ]
     columns = column_table(found.model).rename(index=_printable).to_string(col_space=9, max_rows=40)
     return "\n".join([*map(_printable, lines), "", columns])
-
-
-def added_columns(found: Findings) -> pd.DataFrame:
-    """What --out puts beside the user's cells."""
-    cells = found.in_words(found.flagged).reindex(found.verdict.index, fill_value="")
-    added = found.verdict[["distance", "p_value", "outlier", "membership", "reason", "group"]]
-    return added.assign(odd_cells=cells, bad_share=found.bad_share).set_axis(found.verdict.index + 1)
 
 
 def as_json(found: Findings, notes: list[str]) -> str:
@@ -136,17 +84,14 @@ def as_json(found: Findings, notes: list[str]) -> str:
     }
     return json.dumps(result, allow_nan=False)
 
-# %% ../../nbs/4_people/47_command.ipynb #f56105f4
+# %% ../../nbs/4_people/47_command.ipynb #4be7a552
 def _run(options: argparse.Namespace) -> None:
     outputs = [path for path in (options.out, options.report) if path]
     for number, path in enumerate(outputs):
         require_writable(path, options.table, *outputs[:number])
     if options.out:
         require_format(options.out)
-    sheet = read_sheet(options.table, sheet=options.sheet, encoding=options.encoding, decimal=options.decimal)
-    found, notes = _find(sheet, options)
-    if options.out:
-        write_sheet(sheet, added_columns(found), options.out)
+    found, notes = check_file(options)
     if options.report:
         from scoring_gan.people.report import write_report  # matplotlib is slow to load
 

@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
+from ..estimator.chunks import Chunks, long_or_whole
 from ..estimator.geometry import Geometry
 from ..estimator.model import ScoringGAN
 from ..estimator.summary import about_fit, about_rows, spreads, to_digit
+from ..estimator.ties import Index, Mask, spread_out
 from ..game.contamination import Array
 
 # %% auto #0
@@ -41,11 +42,16 @@ def fdr_level(p_values: Array, rate: float) -> float:
     """The level that keeps the false discovery rate at `rate`."""
     if not 0 < rate < 1:
         raise ValueError(f"The false discovery rate must be between 0 and 1, such as 0.05, not {rate}.")
-    return rate * max(1, int((stats.false_discovery_control(p_values) <= rate).sum())) / len(p_values)
+    small = np.sort(p_values[p_values <= rate])  # no others can be flagged, and a table may be long
+    passed = np.flatnonzero(small <= rate * np.arange(1, len(small) + 1) / len(p_values))
+    return rate * (1 + int(passed.max(initial=0))) / len(p_values)
 
 # %% ../../nbs/4_people/43_findings.ipynb #4ba1e52e
 class Findings:
     """What the plots, the explorer, the report and the command show. Rows are indexed by position."""
+
+    numbers: Index  # Of the rows in the whole table, from 1
+    fair: Mask  # The rows that are a fair sample of it
 
     def __init__(
         self,
@@ -55,18 +61,37 @@ class Findings:
         alpha: float | None = None,  # By default, the model's
         fdr: float | None = None,  # A false discovery rate to keep, in place of alpha
         names: pd.Series[str] | None = None,  # Of the rows
+        fitted: bool = False,  # Whether the model was fitted to X, which spares a pass over a long table
     ) -> None:
+        X, fitted = long_or_whole(X), fitted or model is None
         self.model = model = model or ScoringGAN().fit(X)
+        self._p_values: Array | None = None  # Of all the rows, if only an excerpt is held
+        if isinstance(X, Chunks):
+            self._p_values = model.p_values_ if fitted else model.p_values(X)
+            fair = spread_out(len(X), 20_000)
+            rows = np.union1d(fair, np.argpartition(self._p_values, 200)[:200])
+            X, self.numbers, self.fair = X.take(rows), rows + 1, np.isin(rows, fair)
+            X = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
+        else:
+            self.numbers, self.fair = np.arange(1, len(X) + 1), np.ones(len(X), bool)
+        self._share = model.contamination_ if fitted and self._p_values is not None else None
         labels = (
-            X.loc[:, X.columns.isin(list(model.set_aside_))]
+            X.loc[:, ~X.columns.isin(model.columns_)]
             if isinstance(X, pd.DataFrame)
             else pd.DataFrame(index=range(len(X)))
         )
+        labels = (
+            labels.set_axis(pd.Index(self.numbers - 1))
+            if self._p_values is not None and labels.empty
+            else labels
+        )
         self.names = (row_names(labels) if names is None else names).reset_index(drop=True)
         self.table = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
-        self.level = (
-            fdr_level(model.verdict(X).p_value.to_numpy(), fdr) if fdr is not None else alpha or model.alpha
-        )
+        self.level = alpha or model.alpha
+        if fdr is not None:
+            self.level = fdr_level(
+                model.verdict(X).p_value.to_numpy() if self._p_values is None else self._p_values, fdr
+            )
         self.verdict = model.verdict(self.table, self.level)
 
     @cached_property
@@ -95,7 +120,7 @@ class Findings:
 
     @property
     def bad_share(self) -> float:
-        return float(1 - self.verdict.membership.mean())
+        return self._share or float(1 - self.verdict.membership[self.fair].mean())
 
     def at(self, level: float) -> Findings:
         """The same findings at a stricter level, at no cost."""
@@ -112,16 +137,24 @@ class Findings:
 
     def about_rows(self) -> list[str]:
         """The verdict, in sentences."""
-        lines = about_rows(self.model, len(self.flagged), len(self.verdict), self.level, self.bad_share)
+        every = self.verdict.p_value.to_numpy() if self._p_values is None else self._p_values
+        flagged = len(self.flagged) if self._p_values is None else int((every < self.level).sum())
+        lines = about_rows(self.model, flagged, len(every), self.level, self.bad_share)
         reasons = self.verdict.reason[self.verdict.outlier].value_counts()
         counts = ", ".join(f"{name} ({count:,})" for name, count in reasons.items())
-        return lines + [f"Reasons: {counts}."] * bool(counts)
+        among = f", among the worst rows and a sample ({len(self.verdict):,} in all)" * (
+            len(every) > len(self.verdict)
+        )
+        return lines + [f"Reasons{among}: {counts}."] * bool(counts)
 
     def about_fit(self) -> list[str]:
         """The fit, in sentences."""
-        gaps = int(np.isnan(self.geometry.values).sum())
+        gaps, where = (
+            int(np.isnan(self.geometry.values).sum()),
+            " in that sample" * (self._p_values is not None),
+        )
         return about_fit(self.model) + [
-            f"Missing cells: {gaps:,}. Each row is judged on the cells it has."
+            f"Missing cells{where}: {gaps:,}. Each row is judged on the cells it has."
         ] * bool(gaps)
 
     def odd_cells(self, rows: Any) -> pd.DataFrame:
@@ -129,12 +162,17 @@ class Findings:
         cells = self.explanation[self.explanation.index.isin(rows)]
         position = self.model.columns_.get_indexer(pd.Index(cells.column))
         spread = spreads(self.model)[position]
-        text = {name: list(map(to_digit, cells[name], spread)) for name in ("seen", "expected")}
+        text = {
+            name: list(map(to_digit, cells[name].tolist(), spread.tolist())) for name in ("seen", "expected")
+        }
         return cells.assign(position=position, **text)
 
     def in_words(self, rows: Any) -> pd.Series[str]:
         """For each of `rows`, its odd cells in one line."""
         lines: dict[Any, list[str]] = {row: [] for row in rows}
-        for cell in self.odd_cells(rows).itertuples():
-            lines[cell.Index].append(f"{cell.column} is {cell.seen}, expected {cell.expected}")
+        cells = self.odd_cells(rows).reset_index(names="row")
+        for row, column, seen, expected in zip(
+            *(cells[name].tolist() for name in ("row", "column", "seen", "expected")), strict=True
+        ):
+            lines[row].append(f"{column} is {seen}, expected {expected}")
         return pd.Series({row: "; ".join(cells) for row, cells in lines.items()}, dtype=object)

@@ -106,9 +106,14 @@ def _distances(found: Findings, rows: Index) -> Array:
 def _classical(found: Findings) -> tuple[Array, Array]:
     """The rows standardised by mean and standard deviation, with gaps at 0, and their correlation matrix."""
     frame = pd.DataFrame(found.geometry.values.clip(-1e100, 1e100))
-    z = ((frame - frame.mean()) / frame.std(ddof=0)).fillna(0).to_numpy()
-    norms = np.linalg.norm(z, axis=0).clip(1e-12)
-    return z, z.T @ z / np.outer(norms, norms)
+    z = (
+        ((frame - frame[found.fair].mean()) / frame[found.fair].std(ddof=0))
+        .fillna(0)
+        .to_numpy()
+        .clip(-1e100, 1e100)
+    )
+    norms = np.linalg.norm(fair := z[found.fair], axis=0).clip(1e-12)
+    return z, fair.T @ fair / np.outer(norms, norms)
 
 # %% ../../nbs/4_people/44_plots.ipynb #d346e031
 def _against(found: Findings, axes: Axes, rows: Index, x: Array, weight: float) -> None:
@@ -122,7 +127,7 @@ def _against(found: Findings, axes: Axes, rows: Index, x: Array, weight: float) 
 def plot_distances(found: Findings, axes: Axes | None = None) -> Axes:
     """Each row's robust distance, in the table's order."""
     axes, rows = _axes(axes), _drawn(found)
-    _against(found, axes, rows, (rows + 1).astype(float), weight=0)
+    _against(found, axes, rows, found.numbers[rows].astype(float), weight=0)
     return _legend(_label(axes, "row (the first is 1)", "robust distance", "Distance of each row"))
 
 
@@ -137,10 +142,10 @@ def plot_classical(found: Findings, axes: Axes | None = None) -> Axes:
 def plot_quantiles(found: Findings, axes: Axes | None = None) -> Axes:
     """Sorted distances against the quantiles of the fitted tails."""
     axes, rows, distances = _axes(axes), _drawn(found), found.geometry.distances
-    ordered = np.sort(distances)
-    expected = found.geometry.radius(1 - (ordered.searchsorted(distances[rows]) + 0.5) / len(ordered)).clip(
-        0.05
-    )
+    ordered = np.sort(distances[found.fair])
+    expected = found.geometry.radius(
+        1 - (ordered[:-1].searchsorted(distances[rows]) + 0.5) / len(ordered)
+    ).clip(0.05)
     axes.set(xscale="log", yscale="log")
     axes.plot(
         ends := [expected.min(), expected.max()], ends, c=FIT, lw=1, zorder=3, label="if every row were good"

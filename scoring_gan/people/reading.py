@@ -19,10 +19,11 @@ from python_calamine import CalamineError
 
 from ..estimator.summary import counted, listed
 from ..estimator.tables import MISSING_WORDS
+from .long_files import PARQUET, mapped
 from .numbers import decimal_mark, parse, parse_column
 
 # %% auto #0
-__all__ = ['WORKBOOKS', 'Sheet', 'read_sheet']
+__all__ = ['WORKBOOKS', 'Sheet', 'typed_sheet', 'read_sheet']
 
 # %% ../../nbs/4_people/41_reading.ipynb #fe23b759
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -40,13 +41,22 @@ class Sheet:
 
     def table(self) -> pd.DataFrame:
         """The cells with their numbers parsed, under distinct names."""
-        columns: dict[str, pd.Series[Any]] = {}
-        for position, (label, cells) in enumerate(self.cells.items()):
+        names: dict[str, None] = {}
+        for position, label in enumerate(self.cells.columns):
             name = " ".join(str(label).split()) or f"Unnamed: {position}"
-            columns[f"{name} (column {position + 1})" if name in columns else name] = parse_column(
-                cells, self.decimal
-            )
-        return pd.DataFrame(columns)
+            names[f"{name} (column {position + 1})" if name in names else name] = None
+        table = self.cells.copy(deep=False).set_axis(list(names), axis=1)
+        for name in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
+            table[name] = parse_column(table[name], self.decimal)
+        return table
+
+
+def typed_sheet(rows: Any, first: int = 1) -> Sheet:
+    """From an array or DataFrame whose first row has the number `first`."""
+    cells = pd.DataFrame(rows, copy=False).rename(
+        columns=lambda name: f"x{name + 1}" if isinstance(rows, np.ndarray) and not rows.dtype.names else name
+    )
+    return Sheet(cells.set_axis(range(first, first + len(cells))))
 
 
 def _text_rows(path: Path, encoding: str | None) -> tuple[list[list[Any]], Sheet]:
@@ -172,7 +182,7 @@ def read_sheet(
     path.open("rb").close()  # so that a missing file gets the same message from every reader
     if sheet is not None and suffix not in WORKBOOKS:
         raise ValueError(f"--sheet is for workbooks, and {path} is not one. Leave it out.")
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET:
         frame = pd.read_parquet(path)
         found = Sheet(
             frame.reset_index(
@@ -180,15 +190,7 @@ def read_sheet(
             )
         )
     elif suffix == ".npy":
-        try:
-            array = np.load(path, allow_pickle=False)
-        except (ValueError, EOFError):
-            raise ValueError(f"{path} is not a NumPy array of numbers. Save one with np.save.") from None
-        if array.ndim not in (1, 2):
-            raise ValueError(f"{path} has shape {array.shape}. Save one row for each observation.")
-        found = Sheet(
-            pd.DataFrame(array).rename(columns=lambda name: name if array.dtype.names else f"x{name + 1}")
-        )
+        found = typed_sheet(np.array(mapped(path)))
     else:
         found = _from_rows(
             *(_workbook_rows(path, sheet) if suffix in WORKBOOKS else _text_rows(path, encoding)),

@@ -140,7 +140,7 @@ def _rows(found: Findings, columns: list[int]) -> list[dict[str, Any]]:
     expected = dict(zip(zip(cells.index, cells.position, strict=True), cells.expected, strict=True))
     return [
         {
-            "number": row + 1,
+            "number": found.numbers[row],
             "name": found.names[row][:80],
             "reason": found.verdict.reason[row],
             "p_value": f"{p_value:.1g}" if (p_value := found.verdict.p_value[row]) > 1e-12 else "< 1e-12",

@@ -8,18 +8,19 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from .long_files import PARQUET
 from .numbers import parse
 from .reading import WORKBOOKS, Sheet
 
 # %% auto #0
-__all__ = ['require_writable', 'draft_of', 'require_format', 'write_sheet']
+__all__ = ['require_writable', 'draft_of', 'require_format', 'write_sheet', 'write_pieces']
 
 # %% ../../nbs/4_people/42_writing.ipynb #fb256905
 def require_writable(path: Path, *others: Path) -> None:
@@ -50,8 +51,10 @@ def draft_of(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 # %% ../../nbs/4_people/42_writing.ipynb #b1c44b22
-def require_format(path: Path) -> None:
-    """Refuse a suffix that promises a format which cannot be written."""
+def require_format(path: Path, rows: int = 0) -> None:
+    """Refuse a suffix that promises a format which cannot be written, or cannot hold the rows."""
+    if path.suffix.lower() == ".xlsx" and rows >= 2**20:
+        raise ValueError(f"A worksheet cannot hold {rows:,} rows. Write .parquet or .csv.")
     if path.suffix.lower() in {*WORKBOOKS, ".npy", ".json", ".html"} - {".xlsx"}:
         raise ValueError(f"Cannot write {path.suffix} files. Use .csv, .tsv, .xlsx or .parquet.")
 
@@ -69,47 +72,73 @@ def _as_text(column: pd.Series[Any], decimal: str) -> pd.Series[Any]:
     return cells.mask(~plain, cells[~plain].map(lambda cell: _defused(cell, decimal)))
 
 
+def _beside(sheet: Sheet, verdict: pd.DataFrame) -> pd.DataFrame:
+    names = [f"input_{name}" if name in verdict.columns else str(name) for name in sheet.cells.columns]
+    return pd.concat([sheet.cells.set_axis(names, axis=1), verdict], axis=1)
+
+
+def _write_workbook(rows: pd.DataFrame, path: Path) -> None:
+    with pd.ExcelWriter(path, engine="xlsxwriter") as book:
+        # Left to itself, XlsxWriter makes formulas and links of some strings.
+        page = book.book.add_worksheet("rows")
+        page.add_write_handler(
+            str, lambda page, row, column, text, *style: page.write_string(row, column, text) if text else 0
+        )
+        rows.to_excel(book, sheet_name="rows", index=False)
+
+
+def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    with ExitStack() as stack:
+        writer = None
+        for rows in pieces:
+            rows = rows.astype({name: "string" for name, dtype in rows.dtypes.items() if dtype.kind == "O"})
+            table = pa.Table.from_pandas(rows, writer and writer.schema, preserve_index=False)
+            text = [name for name, dtype in rows.dtypes.items() if dtype.kind != "f"]  # floats seldom repeat
+            writer = writer or stack.enter_context(
+                parquet.ParquetWriter(path, table.schema, use_dictionary=text)
+            )
+            writer.write_table(table)
+
+
+def _write_text(pieces: Iterable[pd.DataFrame], path: Path, sheet: Sheet) -> None:
+    separator = "\t" if path.suffix.lower() == ".tsv" else sheet.separator
+    with path.open("w", encoding=sheet.encoding, newline="") as file:
+        for number, rows in enumerate(pieces):
+            text = pd.concat([_as_text(column, sheet.decimal) for _, column in rows.items()], axis=1)
+            header = not number and [_defused(name, sheet.decimal) for name in rows]
+            text.to_csv(file, sep=separator, decimal=sheet.decimal, header=header, index=False)
+
+
+def _write(pieces: Iterable[pd.DataFrame], path: Path, like: Sheet) -> None:
+    with draft_of(path) as draft:
+        if path.suffix.lower() == ".xlsx":
+            _write_workbook(pd.concat(pieces), draft)
+        elif path.suffix.lower() in PARQUET:
+            _write_parquet(pieces, draft)
+        else:
+            _write_text(pieces, draft, like)
+
+
 def write_sheet(sheet: Sheet, verdict: pd.DataFrame, path: Path) -> None:
     """Write the sheet's cells with the columns of `verdict` on their right."""
-    names = [f"input_{name}" if name in verdict.columns else str(name) for name in sheet.cells.columns]
-    rows, suffix = pd.concat([sheet.cells.set_axis(names, axis=1), verdict], axis=1), path.suffix.lower()
-    with draft_of(path) as draft:
-        if suffix == ".xlsx":
-            with pd.ExcelWriter(draft, engine="xlsxwriter") as book:
-                # Left to itself, XlsxWriter makes formulas and links of some strings.
-                page = book.book.add_worksheet("rows")
-                page.add_write_handler(
-                    str,
-                    lambda page, row, column, text, *style: (
-                        page.write_string(row, column, text) if text else 0
-                    ),
-                )
-                _typed(rows, sheet).to_excel(book, sheet_name="rows", index=False)
-        elif suffix in (".parquet", ".pq"):
-            typed = _typed(rows, sheet)
-            typed.astype({name: "string" for name in typed if typed[name].dtype == object}).to_parquet(
-                draft, index=False
-            )
-        else:
-            text = pd.concat([_as_text(column, sheet.decimal) for _, column in rows.items()], axis=1)
-            separator, header = (
-                "\t" if suffix == ".tsv" else sheet.separator,
-                [_defused(name, sheet.decimal) for name in rows],
-            )
-            text.to_csv(
-                draft,
-                sep=separator,
-                decimal=sheet.decimal,
-                header=header,
-                index=False,
-                encoding=sheet.encoding,
-            )
+    rows = _beside(sheet, verdict)
+    _write([_typed(rows, sheet) if path.suffix.lower() in (".xlsx", *PARQUET) else rows], path, sheet)
+
+
+def write_pieces(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> None:
+    """The same for a long file, one piece at a time."""
+    _write((_beside(*piece) for piece in pieces), path, Sheet(pd.DataFrame()))
 
 
 def _typed(rows: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
     """With real numbers in the columns that hold nothing else. A code such as 007 stays text."""
     typed = rows.copy()
     for position, (_, numbers) in enumerate(sheet.table().items()):
+        if rows.dtypes.iloc[position].kind != "O":
+            continue
         numbers = numbers.mask(numbers.astype(object) == "").infer_objects()
         if (
             numbers.dtype.kind == "f"

@@ -12,14 +12,14 @@ from typing import NamedTuple
 import torch
 from scipy import special
 from torch import Tensor
-from torch.nn.functional import normalize, softplus
+from torch.nn.functional import normalize, pad, softplus
 
 from ..game.generator import log_density, pull, squared_length
 from .projections import radial_trend
 from .rows import take
 
 # %% auto #0
-__all__ = ['PRICE', 'MAX_UNITS', 'MIN_ROWS', 'caution', 'features', 'Claims', 'Discriminator', 'train', 'dispersion']
+__all__ = ['PRICE', 'MAX_UNITS', 'MIN_ROWS', 'caution', 'Features', 'features', 'Claims', 'Discriminator', 'train', 'dispersion']
 
 # %% ../../nbs/2_solver/24_discriminator.ipynb #96956e5f
 PRICE = 0.5  # Nats that a unit pays for each row it claims
@@ -30,10 +30,16 @@ def caution(p: int) -> float:
     return min(2, 0.8 + p / 20)
 
 
-def features(y: Tensor, axes: Tensor) -> Tensor:
-    """(t, t², 1) for each row, with t its coordinates along the columns of `axes`."""
-    t = y @ axes
-    return torch.cat([t, t.square(), torch.ones_like(t[..., :1])], -1)
+class Features(NamedTuple):
+    """What the network reads of each row."""
+
+    y: Tensor
+    squares: Tensor  # t², with t the coordinates along the network's axes
+    d2: Tensor
+
+
+def features(y: Tensor, axes: Tensor) -> Features:
+    return Features(y, (y @ axes).square_(), squared_length(y))
 
 
 class Claims(NamedTuple):
@@ -47,25 +53,43 @@ class Claims(NamedTuple):
         d2 = squared_length(y)[:, None].expand_as(parts)
         return Claims(torch.cat([self.parts, parts], 1), torch.cat([self.d2, d2], 1))
 
+    def put(self, chosen: Tensor, others: Claims) -> Claims:
+        """With `others` for the chosen tables. A table with fewer units gets some that claim nothing."""
+        units = max(self.parts.shape[1], others.parts.shape[1])
+        own, new = ([pad(part, (0, 0, 0, units - part.shape[1])) for part in each] for each in (self, others))
+        return Claims._make(old.index_put((chosen,), part) for old, part in zip(own, new, strict=True))
+
 
 @dataclass(frozen=True)
 class Discriminator:
     """A batch of log-sum-exp networks of Student units."""
 
-    axes: Tensor  # (batch, p, p)
-    units: Tensor  # (batch, units, 2p + 3): the coefficients of d², the tails, and a bias net of costs
+    axes: Tensor  # (batch, p, k), orthonormal columns
+    units: Tensor  # (batch, units, p + k + 4): the coefficients of d², the tails, and a bias net of costs
     eta: Tensor  # The generator's tails
 
-    def respond(self, inputs: Tensor) -> tuple[Claims, Tensor]:
-        """The claims on rows with features `inputs`, and the log of the excess, the sum over units."""
-        p = self.axes.shape[-1]
-        d2 = (self.units[..., :-2] @ inputs.mT).clamp_min_(0)
-        generator = log_density(inputs[..., p:-1].sum(-1), p, self.eta)
-        levels = log_density(d2, p, self.units[..., -2]).add_(self.units[..., -1:]).sub_(generator[:, None])
-        top = levels.amax(1, keepdim=True).clamp_min(0)
+    def respond(self, inputs: Features) -> tuple[Claims, Tensor]:
+        """The claims on some rows, and the log of the excess, the sum over units."""
+        _, p, k = self.axes.shape
+        linear, shape, roundness, offset, tails, bias = self.units.split_with_sizes([p, k, 1, 1, 1, 1], -1)
+        d2 = offset.addcmul(roundness, inputs.d2[:, None]).baddbmm_(linear, inputs.y.mT)
+        d2 = d2.baddbmm_(shape, inputs.squares.mT).clamp_min_(0)
+        levels = (
+            log_density(d2, p, tails[..., 0]).add_(bias).sub_(log_density(inputs.d2, p, self.eta)[:, None])
+        )
+        top = pad(levels, (0, 0, 1, 0)).amax(1, keepdim=True)
         odds = levels.sub_(top).clamp_min_(-40).exp_()  # the floor avoids slow subnormal numbers
         excess = odds.sum(1, keepdim=True)
         return Claims(odds.div_(excess + (-top).exp()), d2), (excess.log() + top)[:, 0]
+
+    def pruned(self) -> Discriminator:
+        """The same network without the axes along which every unit is round."""
+        _, p, k = self.axes.shape
+        linear, shape, rest = self.units.split_with_sizes([p, k, 4], -1)
+        used, order = (shape != 0).any(1).byte().sort(dim=-1, descending=True, stable=True)
+        order = order[:, : int(used.sum(-1).max())]
+        units = torch.cat([linear, take(shape.mT, order).mT, rest], -1)
+        return Discriminator(take(self.axes.mT, order).mT, units, self.eta)
 
     def excess(self, y: Tensor) -> tuple[Tensor, Tensor]:
         """The log odds that each row is a unit's, and which unit claims most of it."""
@@ -83,8 +107,8 @@ MAX_UNITS = 32
 MIN_ROWS = 3
 
 
-def _variances(variances: Tensor, mass: Tensor) -> tuple[Tensor, Tensor]:
-    """Variances drawn towards their common level, and how many axes that leaves distinct."""
+def _variances(variances: Tensor, mass: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Variances drawn towards their common level, that level, and how many axes are left distinct."""
     p = variances.shape[-1]
     # The median ignores a few distinct axes, but is too low when rows are few.
     level = variances.median(-1, keepdim=True).values
@@ -92,8 +116,9 @@ def _variances(variances: Tensor, mass: Tensor) -> tuple[Tensor, Tensor]:
     noise = (math.sqrt(p) + 1) / mass.sqrt()
     banded = variances.clamp(level * (1 - noise).clamp_min(0).square(), level * (1 + noise).square())
     distinct = (variances / banded).log().abs().clamp_max(1)
-    drawn_in = banded.mean(-1, keepdim=True) * variances / banded
-    return drawn_in.lerp(variances, distinct), distinct.sum(-1, keepdim=True).clamp_max(p / 2)
+    common = banded.mean(-1, keepdim=True)
+    drawn_in = (common * (variances / banded)).lerp(variances, distinct)
+    return drawn_in, common, distinct.sum(-1, keepdim=True).clamp_max(p / 2)
 
 
 def _tails(held: Tensor, d2: Tensor, p: int, eta: Tensor) -> Tensor:
@@ -107,19 +132,25 @@ def _tails(held: Tensor, d2: Tensor, p: int, eta: Tensor) -> Tensor:
 
 
 def _units(
-    sums: Tensor, mass: Tensor, tails: Tensor, total: Tensor, finest: Tensor, dispersion: Tensor
+    mean: Tensor,  # Of the rows that each unit claims
+    squares: Tensor,  # Their mean squares along the axes
+    axes: Tensor,
+    mass: Tensor,
+    tails: Tensor,
+    total: Tensor,
+    finest: Tensor,
+    dispersion: Tensor,
 ) -> Tensor:
-    """The units that fit the pulled sums of the features, over claimed rows of weight `mass`."""
-    p, mass = sums.shape[-1] // 2, mass[..., None].clamp_min(1e-3)
+    p, mass, mean = mean.shape[-1], mass[..., None].clamp_min(1e-3), mean @ axes
     total, finest, dispersion = total[:, None, None], finest[:, None, None], dispersion[:, None, None]
-    mean, square, _ = torch.split(sums / sums[..., -1:].clamp_min(1e-20), p, -1)
-    variances, distinct = _variances((square - mean.square()).clamp_min(0) + finest, mass)
+    variances, common, distinct = _variances((squares - mean.square()).clamp_min(0) + finest, mass)
     cost = dispersion * (PRICE + (p * (1 + distinct) + 2) / mass)
     floor = (total - mass.sum(1, keepdim=True)).maximum(total / 2)
     bias = (mass / floor).log() - variances.log().sum(-1, keepdim=True) / 2
     bias = (bias - cost).masked_fill((mass < MIN_ROWS) | (mass > total / 2), -1e9)
     offset = (mean.square() / variances).sum(-1, keepdim=True)
-    return torch.cat([-2 * mean / variances, 1 / variances, offset, tails[..., None], bias], -1)
+    linear, shape = -2 * mean / variances @ axes.mT, 1 / variances - 1 / common
+    return torch.cat([linear, shape, 1 / common, offset, tails[..., None], bias], -1)
 
 
 def train(
@@ -132,25 +163,27 @@ def train(
     steps: int = 2,
 ) -> tuple[Discriminator, Claims]:
     """Improve the units and drop the empty ones. Returns the network and its claims."""
-    batch, _, p = y.shape
+    (batch, _, p), total = y.shape, weights.sum(-1).clamp_min(1)
     if not claims.parts.shape[1]:
-        return Discriminator(y.new_zeros(batch, p, p), y.new_zeros(batch, 0, 2 * p + 3), eta), claims
+        return Discriminator(y.new_zeros(batch, p, 0), y.new_zeros(batch, 0, p + 4), eta), claims
     for step in range(steps):
         held = claims.parts * weights[:, None]
         tails = _tails(held, claims.d2, p, eta)
         pulled = held * pull(claims.d2, p, tails) if eta.any() else held
+        sums, masses = pulled @ y, pulled.sum(-1, keepdim=True).clamp_min(1e-20)
         if step == 0:
-            sums, masses = pulled @ y, pulled.sum(-1, keepdim=True).clamp_min(1e-20)
             within = (y * pulled.sum(1)[..., None]).mT @ y - (sums / masses).mT @ sums
             axes = torch.linalg.eigh(within.double()).eigenvectors.to(y)
             inputs = features(y, axes)
-        units = _units(pulled @ inputs, held.sum(-1), tails, weights.sum(-1).clamp_min(1), finest, dispersion)
+        moments = sums / masses, pulled @ inputs.squares / masses
+        units = _units(*moments, axes, held.sum(-1), tails, total, finest, dispersion)
         claims = Discriminator(axes, units, eta).respond(inputs)[0]
     mass, order = (claims.parts * weights[:, None]).sum(-1).sort(dim=-1, descending=True, stable=True)
-    alive = order[:, : min(MAX_UNITS, int((mass >= MIN_ROWS).sum(-1).max()))]
-    return Discriminator(axes, take(units, alive), eta), Claims(
-        take(claims.parts, alive), take(claims.d2, alive)
-    )
+    count = min(MAX_UNITS, int((mass >= MIN_ROWS).sum(-1).max()))
+    units, parts, d2 = (take(part, order[:, :count]) for part in (units, *claims))
+    alive = mass[:, :count, None] >= MIN_ROWS  # the rest only fill the batch
+    units = torch.cat([units[..., :-1] * alive, units[..., -1:].where(alive, -1e9)], -1)
+    return Discriminator(axes, units, eta).pruned(), Claims(parts * alive, d2)
 
 # %% ../../nbs/2_solver/24_discriminator.ipynb #27bb8f8b
 def dispersion(y: Tensor, weights: Tensor) -> Tensor:

@@ -5,6 +5,7 @@
 # %% ../../nbs/2_solver/20b_gaps.ipynb #d232556e
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,9 +39,13 @@ class Block(NamedTuple):
 class Gaps:
     """The missing cells of a batch of tables."""
 
-    def __init__(self, missing: Tensor) -> None:
-        _, n, self.p = missing.shape
-        self.missing, self.seen, self.blocks = missing, self.p - missing.sum(-1, dtype=torch.int32), []
+    def __init__(self, missing: Tensor, any_at_all: bool = True) -> None:
+        batch, n, self.p = missing.shape
+        self.missing, self.blocks = missing, list[Block]()
+        if not any_at_all:
+            self.seen = missing.new_full((batch, n), self.p, dtype=torch.int32)
+            return
+        self.seen = self.p - missing.sum(-1, dtype=torch.int32)
         sizes = self.p - self.seen.flatten()
         for size in torch.unique(sizes[sizes > 0]).tolist():
             for rows in torch.split((sizes == size).nonzero()[:, 0], max(1, 2**18 // size**2)):
@@ -134,10 +139,16 @@ class Filled:
 
 def fill(law: Student, x: Tensor) -> Filled:
     """Whiten rows x, in which NaN marks a gap."""
-    gaps = Gaps(x.isnan() if x.sum().isnan() else x.new_zeros((), dtype=torch.bool).expand_as(x))
+    gaps = (
+        Gaps(x.isnan())
+        if math.isnan(x.sum())
+        else Gaps(x.new_zeros((), dtype=torch.bool).expand_as(x), False)
+    )
     y = law.whiten(x.where(~gaps.missing, law.location[:, None]) if gaps.blocks else x)
     return Filled(
-        y if y.norm() < 1e140 else y.nan_to_num_(1e140).clamp_(-1e140, 1e140), gaps, law.inverse_root
+        y if float(torch.linalg.vector_norm(y)) < 1e140 else y.nan_to_num_(1e140).clamp_(-1e140, 1e140),
+        gaps,
+        law.inverse_root,
     )
 
 

@@ -5,79 +5,26 @@
 # %% ../../nbs/2_solver/27_play.ipynb #96e2d80d
 from __future__ import annotations
 
+import copy
 import functools
 import operator
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..game.generator import Student, held_out_distance, held_out_eta, squared_length
-from ..game.radial import RadialLaw, to_radius
-from ..game.result import Round
+from ..game.generator import Student, squared_length
+from ..game.result import Round, pick
 from ..game.scores import ScoringRule
-from .discriminator import Claims, Discriminator, dispersion, train
-from .gaps import Filled, Gaps, Noise, fill
+from .discriminator import Claims, Discriminator, dispersion, features, train
+from .lens import Lens, Rows, View, weigh
 from .search import propose
 from .step import Sums, fake_sums, generator_step, real_sums, row_weights, taper
 
 # %% auto #0
-__all__ = ['Holes', 'Rows', 'View', 'Lens', 'Game', 'Sentry']
+__all__ = ['Game']
 
 # %% ../../nbs/2_solver/27_play.ipynb #d4858a93
-class Holes(NamedTuple):
-    """Where rows have gaps, and what it takes to draw them."""
-
-    gaps: Gaps
-    whitener: Tensor  # From the table's columns to the coordinates of `Rows.x`
-    noise: Noise
-
-
-class Rows(NamedTuple):
-    """Some rows of each table."""
-
-    x: Tensor  # (batch, n, p), float32
-    counts: Tensor  # (batch, n): the caller's weights
-    weights: Tensor  # (batch, n): what each row counted for in the last step
-    holes: Holes | None = None
-
-
-class View(NamedTuple):
-    """Rows in a generator's coordinates."""
-
-    y: Tensor
-    d2: Tensor
-    rho: Tensor  # The normal score of the radius
-    filled: Filled | None
-
-    def moved(self, law: RadialLaw) -> Tensor:
-        """The rows, moved along their rays to where `law` gives them the same scores."""
-        return to_radius(self.y, self.d2, self.rho, law)
-
-
-class Lens:
-    """Turns rows into a `View` for a generator that rests on the total weight `support`."""
-
-    def __init__(self, generator: Student, support: Tensor, gaussian: RadialLaw | None = None) -> None:
-        self.generator, self.support, self.p = generator, support, generator.root.shape[-1]
-        self.held_out = RadialLaw(self.p, held_out_eta(support, self.p, generator.eta))
-        self.gaussian = gaussian or RadialLaw(self.p, torch.zeros_like(generator.eta))
-        self.own = RadialLaw(self.p, generator.eta) if generator.eta.any() else self.gaussian
-
-    def __call__(self, rows: Rows) -> View:
-        y, filled = self.generator.whiten(rows.x), None
-        if rows.holes:
-            filled = Filled(y, rows.holes.gaps, self.generator.inverse_root.double() @ rows.holes.whitener)
-            y = filled.drawn(self.generator.eta, rows.holes.noise)
-        d2 = squared_length(y).clamp(1e-12, 1e30)
-        rho = self.held_out.score(
-            held_out_distance(d2, rows.weights, self.support, self.p, self.generator.eta).log()
-        )
-        return View(y, d2, rho, filled)
-
-# %% ../../nbs/2_solver/27_play.ipynb #3f6829fe
 class Game:
     """The two players, on rows that a robust start has whitened."""
 
@@ -89,27 +36,43 @@ class Game:
         learn_tails: bool,
         finest: Tensor,  # The least variance of a unit, (batch,)
         seed: int,
+        few: int,  # How many of the rows the start looked at
     ) -> None:
         self.generator, self.rule = generator, rule
         self.learn_tails, self.finest = learn_tails, finest
         batch, n, p = sample.x.shape
-        self.lens = Lens(generator, sample.counts.sum(-1))
+        self.lens = Lens(generator, sample.counts[:, :few].sum(-1))
         self.view: View | None = None  # Of the sample, in this round
         # Guess which rows the start counted: those near enough to have been part of it.
-        near = (
-            self.lens(sample).d2 if sample.holes else squared_length(generator.whiten(sample.x))
-        ) + 1 < self.lens.support[:, None] / 2
+        d2 = (
+            self.lens(sample).d2
+            if sample.holes
+            else squared_length(sample.x) / generator.spread[:, :1].square()
+        )
+        near = (d2 + 1 < self.lens.support[:, None] / 2) & (torch.arange(n, device=d2.device) < few)
         self.sample = sample._replace(weights=near.float())
-        self.claims = Claims(sample.x.new_zeros(batch, 0, n), sample.x.new_zeros(batch, 0, n))
+        self.claims = Claims(sample.x.new_zeros(batch, 0, few), sample.x.new_zeros(batch, 0, few))
         self.dispersion = sample.x.new_ones(batch)
         self.kept, self.wariness = sample.x.new_ones(batch), sample.x.new_ones(batch)
-        self.searches = self.rounds = 0
+        self.rounds = 0
 
-        fakes, device = max(n, 4096, min(4 * n, 200_000 // p)), sample.x.device
-        noise = sample.x.new_empty(1, fakes, p).normal_(generator=torch.Generator(device).manual_seed(seed))
-        levels = torch.linspace(0.5 / fakes, 1 - 0.5 / fakes, fakes, dtype=torch.float64, device=device)
-        self.fake_rho = torch.special.ndtri(levels).float().expand(batch, -1)
-        self.fake_directions = normalize(noise, dim=-1)
+        self.fakes, self.seed = max(n, 1024, min(4 * n, 100_000 // p)), seed
+        edge = 0.5 / self.fakes
+        levels = torch.linspace(edge, 1 - edge, self.fakes, dtype=torch.float64, device=sample.x.device)
+        self.fake_rho, self.fake_directions = torch.special.ndtri(levels).float(), self._directions(0)
+
+    def _directions(self, draw: int) -> Tensor:
+        x = self.sample.x
+        source = torch.Generator(x.device).manual_seed(self.seed + draw)
+        return normalize(x.new_empty(1, self.fakes, x.shape[-1]).normal_(generator=source), dim=-1)
+
+    def only(self, tables: Tensor) -> Game:
+        """The game of some tables of the batch."""
+        game = copy.copy(self)
+        for name in ("generator", "finest", "claims", "dispersion", "kept", "wariness"):
+            setattr(game, name, pick(getattr(self, name), tables))
+        game.sample, game.lens = self.sample.only(tables), Lens(game.generator, self.lens.support[tables])
+        return game
 
     @property
     def collapsed(self) -> Tensor:
@@ -122,63 +85,54 @@ class Game:
     def discriminate(self, searching: Tensor, tries: int) -> tuple[Discriminator, Tensor]:
         """Train, with new units for the tables that are `searching`. Also returns the weight won."""
         view = self.view = self.lens(self.sample)
-        counts, unclaimed = self.sample.counts * (view.rho < 7), self._unclaimed()
-        eta, gaussian = self.generator.eta, view.moved(self.lens.gaussian)
-        y = view.moved(self.lens.own) if eta.any() else gaussian
+        eta, gaussian, unclaimed = self.generator.eta, view.moved(self.lens.gaussian), self._unclaimed()
+        every = view.moved(self.lens.own) if eta.any() else gaussian
+        whole = every, gaussian, view.rho, self.sample.counts * (view.rho < 7)
+        y, gaussian, rho, counts = (part[:, : unclaimed.shape[1]] for part in whole)
         if searching.any():
-            new = propose(gaussian, view.rho, counts * unclaimed, tries, self.searches)
-            claims = self.claims.join(new * (unclaimed * searching[:, None])[:, None], y)
-            _, self.claims = train(y, counts, claims, eta, self.finest, self.dispersion / 2, steps=3)
-            self.searches += 1
-        measured = dispersion(gaussian, counts * self._unclaimed() * taper(view.rho))
+            some = slice(None) if searching.all() else searching
+            new = propose(gaussian[some], rho[some], (counts * unclaimed)[some], tries, self.rounds)
+            claims = pick(self.claims, some).join(new * unclaimed[some, None], y[some])
+            _, claims = train(
+                y[some],
+                counts[some],
+                claims,
+                eta[some],
+                self.finest[some],
+                self.dispersion[some] / 2,
+                steps=3,
+            )
+            self.claims = claims if isinstance(some, slice) else self.claims.put(some, claims)
+        measured = dispersion(gaussian, counts * self._unclaimed() * taper(rho))
         self.dispersion = (1 + self.wariness * (measured - 1)).minimum(3 * self.dispersion)
         network, self.claims = train(y, counts, self.claims, eta, self.finest, self.dispersion)
-        return network, (counts * (unclaimed - self._unclaimed())).sum(-1)
+        won = (counts * (unclaimed - self._unclaimed())).sum(-1)
+        if y.shape != every.shape:
+            self.claims = network.respond(features(every, network.axes))[0]
+        return network, won
 
-    def weigh(self, network: Discriminator, rows: Rows) -> tuple[Rows, Sums]:
-        """The rows with new weights, and their sums."""
-        view = self.view if self.view and rows is self.sample else self.lens(rows)
-        logit = network.logit(view.moved(self.lens.own) if network.units.shape[1] else view.y)
-        weights = row_weights(self.rule, logit, view.rho)
-        if self.rounds >= 12 and rows is self.sample:
-            weights = rows.weights.lerp(weights, 0.4)
-        sums = real_sums(view.y, view.d2, rows.counts * weights, self.generator.eta, view.filled)
-        return rows._replace(weights=weights), sums
+    def weigh_sample(self, network: Discriminator) -> Sums:
+        """Give the discriminator's rows new weights, and return their sums."""
+        rows, view = self.sample, self.view or self.lens(self.sample)
+        weights = weigh(view, self.lens, network, self.rule)
+        self.sample = rows._replace(weights=rows.weights.lerp(weights, 0.4) if self.rounds >= 12 else weights)
+        return real_sums(view.y, view.d2, rows.counts * self.sample.weights, self.generator.eta, view.filled)
 
-    def _generated(self, network: Discriminator) -> Sums:
-        d2, eta = self.lens.own.quantile(self.fake_rho).exp(), self.generator.eta
-        y = self.fake_directions * d2.sqrt()[..., None]
-        return fake_sums(y, d2, row_weights(self.rule, network.logit(y), self.fake_rho), eta)
+    def _generated(self, network: Discriminator, draw: int) -> Sums:
+        eta = self.generator.eta
+        rho = self.fake_rho.expand(len(eta), -1)
+        d2 = self.lens.own.quantile(rho).exp()
+        y = (self._directions(draw) if draw else self.fake_directions) * d2.sqrt()[..., None]
+        return fake_sums(y, d2, row_weights(self.rule, network.logit(y), rho), eta)
 
-    def generate(
-        self, network: Discriminator, chunks: list[Rows], moving: Tensor
-    ) -> tuple[list[Rows], Round]:
-        """Step the generator of the `moving` tables on `chunks`, which are returned with new weights."""
-        weighed, sums = zip(*(self.weigh(network, chunk) for chunk in chunks), strict=True)
-        real = functools.reduce(operator.add, sums)
-        step, size = generator_step(real, self._generated(network), self.generator.eta, self.learn_tails)
-        self.generator = self.generator.unwhiten(step).where(moving, self.generator)
-        self.lens = Lens(self.generator, real.support.float(), self.lens.gaussian)
+    def generate(self, network: Discriminator, real: Sums, total: Tensor, draws: int = 1) -> Round:
+        """Step the generator, given the sums over real rows that count for `total`."""
+        fake = functools.reduce(operator.add, (self._generated(network, draw) for draw in range(draws)))
+        step, size = generator_step(real, fake, self.generator.eta, self.learn_tails)
+        self.generator = self.generator.unwhiten(step)
+        self.lens = Lens(self.generator, real.support.float())
         self.view, self.rounds = None, self.rounds + 1
-        total = sum(chunk.counts.sum(-1) for chunk in chunks)
         kept = self.lens.support / total
         creeping = (kept < self.kept - 0.001 - 1 / total) & (self.rounds > 8)
         self.kept, self.wariness = kept, self.wariness + creeping.float() / 2
-        return list(weighed), Round(size * moving, 1 / self.generator.eta, kept, self.dispersion)
-
-# %% ../../nbs/2_solver/27_play.ipynb #f5d1008d
-@dataclass(frozen=True)
-class Sentry:
-    """A `Lookout` made of the game's last discriminator."""
-
-    law: Student  # The generator that it played against, in the units of the data
-    support: Tensor
-    network: Discriminator
-
-    def __call__(self, x: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """For rows that had `weights` in the fit: the log odds of being in a group, and its number."""
-        filled, p = fill(self.law, x), x.shape[-1]
-        y = (filled.y * (p / filled.gaps.seen.clamp_min(1)).sqrt()[..., None]).clamp(-1e12, 1e12).float()
-        unit = torch.eye(p, dtype=y.dtype, device=y.device).expand(len(y), p, p)
-        lens = Lens(Student(y.new_zeros(len(y), p), unit, self.network.eta), self.support)
-        return self.network.excess(lens(Rows(y, weights, weights.float())).moved(lens.own))
+        return Round(size, 1 / self.generator.eta, kept, self.dispersion)

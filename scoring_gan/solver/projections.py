@@ -56,14 +56,14 @@ def crowded_directions(
     turn: int = 0,  # Each turn tries the next rows
 ) -> Tensor:
     """The directions of the rows that have the most company."""
-    y, weights = (part[:, : max(8192, 16 * tries)] for part in (y, weights))  # enough to find company in
+    y, weights = (part[:, : max(5000, 5 * tries)] for part in (y, weights))  # enough to find company in
     _, n, p = y.shape
     queue = (torch.arange(n, device=y.device) - turn * tries) % n + n * (
         weights < weights.mean(-1, keepdim=True) / 2
     )
     tried = queue.topk(min(tries, n), largest=False).indices
     company = []
-    for block in torch.split(tried, max(1, 2**19 // n), -1):
+    for block in torch.split(tried, max(y.shape[-1] // 4, 2**18 // n, 1), -1):
         beyond = (normalize(take(y, block), dim=-1) @ y.mT).sub_(min(3, 0.6 * math.sqrt(p))).clamp_(0, 2)
         beyond.scatter_(-1, block[..., None], 0)  # a row is no company for itself
         company.append((weights[:, None] @ beyond.square_().mT)[:, 0])
@@ -86,11 +86,11 @@ def _grid(blur: float, device: torch.device) -> tuple[Tensor, ...]:
 
 
 class Profile:
-    """Blurred histograms of `values` (batch, k, n), beside those of a standard normal."""
+    """Blurred histograms of `values` (batch, k, n), beside those of a standard normal. Spoils `values`."""
 
     def __init__(self, values: Tensor, weights: Tensor, blur: float = 0.2) -> None:
         self.centres, kernel, normal, self.derivative = _grid(blur, values.device)
-        self.bins = (values / WIDTH).add_(BINS / 2).clamp_(0, BINS - 1).long()
+        self.bins = values.div_(WIDTH).add_(BINS / 2).clamp_(0, BINS - 1).int().long()  # quicker in two steps
         self.counts = histogram(self.bins, weights[:, None], BINS)
         self.seen, self.expected = self.counts @ kernel, weights.sum(-1)[:, None, None] * normal
         self.log_ratio = ((self.seen + 0.2) / (self.expected + 0.2)).log()
@@ -121,7 +121,7 @@ def suspect_directions(
     count: int,
 ) -> tuple[Tensor, Tensor]:
     """The `count` distinct directions along which the rows are least Gaussian, and their evidence."""
-    spare = min(80, 40_000 // y.shape[1])
+    spare = min(80, 40_000 // y.shape[1], 6 * y.shape[2])
     candidates = torch.cat([hunches, trend_directions(y, weights), normalize(y[:, :spare], dim=-1)], 1)
     rough, _ = best_distinct(*pursue(y, weights, candidates, steps=3, blur=0.4), max(count, 12, spare // 2))
     return best_distinct(*pursue(y, weights, rough, steps=3, blur=0.22), count)

@@ -5,67 +5,109 @@
 # %% ../../nbs/2_solver/28_solve.ipynb #8683d824
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..game.generator import Student, squared_length
-from ..game.result import Fit, Round
+from ..game.result import Fit, Round, pick
 from ..game.scores import ScoringRule, as_rule, require_slope
-from .gaps import Gaps, gap_noise
-from .play import Game, Holes, Rows, Sentry
+from .discriminator import MIN_ROWS
+from .lens import Sentry, framed
+from .play import Game
 from .rows import sample_order, take
-from .start import FAR, completed, grain, is_flat, robust_start
+from .start import completed, grain, is_flat, robust_start
+from .step import Sums
 from .tails import choose_tails
 
 # %% auto #0
-__all__ = ['Budget', 'solve']
+__all__ = ['sample_size', 'Budget', 'Feed', 'chunk_rows', 'solve_batch', 'solve']
 
 # %% ../../nbs/2_solver/28_solve.ipynb #81947744
-def _whitened(frame: Student, x: Tensor, counts: Tensor) -> Rows:
-    if not x.sum().isnan():
-        return Rows(frame.whiten(x.double(), FAR).float(), counts, torch.ones_like(counts))
-    gaps = Gaps(x.isnan())
-    y = frame.whiten(x.double().where(~gaps.missing, frame.location[:, None]), FAR).float()
-    return Rows(y, counts, torch.ones_like(counts), Holes(gaps, frame.inverse_root, gap_noise(y)))
+def sample_size(n: int, p: int) -> int:
+    """How many rows the discriminator trains on."""
+    return max(8192, min(120 * p, 12_000 + 15 * p), n // 10)
 
 
 def _set_up(
     x: Tensor, counts: Tensor, rule: ScoringRule, eta: float | None, seed: int
 ) -> tuple[Student, Game]:
     """The start, and the game in its coordinates, for a sample in `sample_order`."""
-    batch, _, p = x.shape
-    few = max(5000, 50 * p)
+    batch, n, p = x.shape
+    few = min(n, max(2000, min(100 * p, 4000), min(40 * p, 6000 + 6 * p)))
     whole = completed(x[:, :few].double(), counts[:, :few].double())
     frame = robust_start(whole, counts[:, :few].double())
-    sample = _whitened(frame, x, counts)
-    d2 = squared_length(frame.whiten(whole, FAR).float() if sample.holes else sample.x)
-    etas, scale = choose_tails(d2, counts[:, : d2.shape[1]], p, eta)
+    sample = framed(frame, x, counts, torch.zeros_like(counts))
+    d2 = squared_length(frame.whiten_single(whole) if sample.holes else sample.x[:, :few])
+    etas, scale = choose_tails(d2, counts[:, :few], p, eta)
     generator = Student(counts.new_zeros(batch, p), scale.sqrt()[:, None].expand(-1, p).diag_embed(), etas)
     coarsest = (grain(x[:, :600].double()) * frame.inverse_root.norm(dim=1)).amax(-1)
     finest = ((coarsest / 2).square() / scale).clamp(0.005, 1).float()
-    return frame, Game(sample, generator, rule, eta is None, finest, seed)
+    return frame, Game(sample, generator, rule, eta is None, finest, seed, few)
 
 # %% ../../nbs/2_solver/28_solve.ipynb #edcfe630
+@dataclass(frozen=True)
 class Budget:
     """Decides, table by table, when to search and when to stop."""
 
-    def __init__(self, counts: Tensor, p: int, active: Tensor, patience: float) -> None:
-        self.tolerance = (0.1 * (p / counts.sum(-1)).sqrt()).clamp(0.002, 0.02) / patience
-        self.active, self.searching, self.converged = active, active, torch.zeros_like(active)
-        self.drift, self.rounds = torch.zeros_like(self.tolerance), torch.zeros_like(active).long()
+    noise: Tensor  # Of the estimate, over the caller's patience
+    tolerance: Tensor
+    searching: Tensor
+    drift: Tensor  # Of the generator since the last search
+    step: Tensor
+    rate: Tensor
 
-    def record(self, step: Tensor, found: Tensor, may_search: bool, may_stop: bool) -> None:
-        self.rounds = self.rounds + self.active
-        self.drift = self.drift * ~self.searching + step
-        due = (self.rounds < 2) | (self.drift > 0.2) | (self.searching & found)
-        self.searching = self.active & due & (self.rounds < 16) & may_search
-        self.converged = self.converged | (self.active & ~self.searching & (step < self.tolerance) & may_stop)
-        self.active = self.active & ~self.converged
+    @classmethod
+    def new(cls, total: Tensor, p: int, patience: float) -> Budget:
+        noise, ones = 2 * (p / total).sqrt(), torch.ones_like(total)
+        return cls(
+            noise / patience, (noise / 20).clamp(0.002, 0.02) / patience, ones > 0, 0 * ones, 0 * ones, ones
+        )
+
+    def after(self, rounds: int, step: Tensor, found: Tensor, passes: int) -> Budget:
+        drift = self.drift * ~self.searching + step
+        due = (drift > 0.2) | (self.searching & found) | (rounds < 2)
+        rate = self.rate if passes == 1 else (step / self.step.clamp_min(1e-9)).clamp(0.015, 1)
+        return replace(self, searching=due & (rounds < 16) & (not passes), drift=drift, step=step, rate=rate)
+
+    def converged(self, passes: int) -> Tensor:
+        expected = (self.step * self.rate < self.noise / 5 * (1 - self.rate)) & (passes > 0)
+        return ~self.searching & ((self.step < self.tolerance) | expected)
+
+# %% ../../nbs/2_solver/28_solve.ipynb #cdb107ee
+class Feed(NamedTuple):
+    """All the rows of a table of which the solver holds a sample."""
+
+    rows: int
+    sums: Callable[[Sentry], Sums]
 
 
+def chunk_rows(p: int, device: torch.device) -> int:
+    """How many rows to take at a time."""
+    return max((2**18 if device.type == "cpu" else 2**26) // p, 4 * p)
+
+
+def _pass_over(
+    sentry: Sentry, x: Tensor, counts: Tensor, weights: Tensor, rule: ScoringRule
+) -> tuple[Tensor, Sums]:
+    chunks = zip(
+        *(torch.split(part, chunk_rows(x.shape[-1], x.device), 1) for part in (x, counts, weights)),
+        strict=True,
+    )
+    weighed, total = [], list[Sums]()
+    for chunk in chunks:
+        new, sums = sentry.weigh(chunk[0], chunk[1], chunk[2], rule)
+        weighed.append(new)
+        total = [functools.reduce(operator.add, total, sums)]
+    return torch.cat(weighed, -1), total[0]
+
+# %% ../../nbs/2_solver/28_solve.ipynb #17fccd0a
 def _solve(
     x: Tensor,
     counts: Tensor,
@@ -75,51 +117,75 @@ def _solve(
     max_rounds: int,
     patience: float,
     on_round: Callable[[Round], object],
-) -> Fit:
-    _, n, p = x.shape
-    sampled = sample_order(x, counts)[:, : max(8192, 150 * p, n // 10)]
+    feed: Feed | None,
+) -> list[Fit]:
+    batch, n, p = x.shape
+    sampled = sample_order(x, counts)[:, : n if feed else sample_size(n, p)]
     frame, game = _set_up(take(x, sampled), take(counts, sampled), rule, eta, seed)
-    flat = is_flat(frame)
-    holes = game.sample.holes
-    sparsest = (~holes.gaps.missing).float().mean(1).amin(-1, keepdim=True) if holes else 1
-    budget = Budget(counts * sparsest**4, p, ~flat, patience)
-    tries, worth_finding = max(256, int(0.7 * math.sqrt(n * p))), max(3, sampled.shape[1] / 500)
-
-    complete, chunks = sampled.shape[1] == n, list[Rows]()
-    weights, history, lookout = torch.ones_like(counts), list[Round](), None
-    while budget.active.any() and len(history) < max_rounds:
-        calm = history and not (budget.searching | (history[-1].step > 0.03)).any()
-        if not complete and not chunks and (calm or len(history) >= max_rounds - 2):
-            size = max(2**19 // p, 8 * p)
-            chunks = [
-                _whitened(frame, *part)
-                for part in zip(torch.split(x, size, 1), torch.split(counts, size, 1), strict=True)
-            ]
-        network, found = game.discriminate(budget.searching, tries)
-        lookout = (
-            Sentry(frame.unwhiten(game.generator), game.lens.support, network)
-            if network.units.numel()
-            else None
-        )
-        if chunks:
-            chunks, latest = game.generate(network, chunks, budget.active)
-            weights = torch.cat([chunk.weights for chunk in chunks], -1)
-            game.sample = game.sample._replace(weights=take(weights, sampled))
-        else:
-            (game.sample,), latest = game.generate(network, [game.sample], budget.active)
-            weights.scatter_(-1, sampled, game.sample.weights)
-        budget.active = budget.active & ~game.collapsed
-        budget.record(latest.step, found > worth_finding, not chunks, complete or bool(chunks))
-        history.append(latest)
-        on_round(latest)
-    generator = frame.unwhiten(game.generator)
-    support = (counts * weights).sum(-1)
-    return Fit(
-        generator, weights, support, budget.rounds, budget.converged, flat | game.collapsed, history, lookout
+    total, holes = counts.new_full((batch,), feed.rows) if feed else counts.sum(-1), game.sample.holes
+    budget = Budget.new(
+        total * ((~holes.gaps.missing).float().mean(1).amin(-1) ** 4 if holes else 1), p, patience
+    )
+    rows = min(feed.rows, 30 * n) if feed else n
+    tries, worth_finding = (
+        max(256 + 128 * (n > 2000), int(0.6 * math.sqrt(rows * p))),
+        max(3, sampled.shape[1] / 500),
     )
 
+    complete, passes, fits = sampled.shape[1] == n and not feed, 0, dict[int, Fit]()
+    weights, history, sentry = torch.zeros_like(counts), list[Round](), None
+    tables, flat = torch.arange(batch, device=x.device), is_flat(frame)
+    converged = torch.zeros_like(flat)
+    while True:
+        done = flat | converged | (len(history) >= max_rounds)
+        if done.any():
+            rounds, support = torch.full_like(tables, len(history)), game.lens.support
+            state = Fit(
+                frame.unwhiten(game.generator),
+                weights,
+                support,
+                rounds,
+                converged & ~flat,
+                flat,
+                history,
+                sentry,
+            )
+            for place, table in zip(done.nonzero()[:, 0].tolist(), tables[done].tolist(), strict=True):
+                fit = pick(state, tables.new_tensor([place]))
+                fits[table] = (
+                    fit
+                    if (game.claims.parts[place] @ game.sample.counts[place] >= MIN_ROWS).any()
+                    else replace(fit, lookout=None)
+                )
+            if len(fits) == batch:
+                return [fits[table] for table in range(batch)]
+            state_left = x, counts, weights, total, sampled, tables, frame, budget, history
+            x, counts, weights, total, sampled, tables, frame, budget, history = pick(state_left, ~done)
+            flat, game = flat[~done], game.only(~done)
 
-def solve(
+        calm = history and not (budget.searching | (budget.step > 0.03)).any()
+        passes += not complete and bool(passes or calm or len(history) >= max_rounds - 2)
+        network, found = game.discriminate(budget.searching, tries)
+        sentry = Sentry(frame.unwhiten(game.generator), game.lens.support, network)
+        if passes and not feed:
+            weights, real = _pass_over(sentry, x, counts, weights, rule)
+            game.sample = game.sample._replace(weights=take(weights, sampled))
+        else:
+            real = game.weigh_sample(network)
+            weights = weights.scatter(-1, sampled, game.sample.weights)
+        if passes and feed:
+            latest = game.generate(
+                network, feed.sums(sentry), total, draws=1 + feed.rows // (10 * game.fakes)
+            )
+        else:
+            latest = game.generate(network, real, total if passes else game.sample.counts.sum(-1))
+        history = [*history, latest]
+        budget = budget.after(len(history), latest.step, found > worth_finding, passes)
+        flat, converged = game.collapsed, budget.converged(passes) & (complete or passes > 0)
+        on_round(latest)
+
+
+def solve_batch(
     x: Tensor,  # Tables (batch, n, p) on any device, finite but for NaN in missing cells
     counts: Tensor | None = None,  # How many times each row counts, (batch, n)
     *,
@@ -129,7 +195,8 @@ def solve(
     max_rounds: int = 60,
     patience: float = 1,  # Divides the step at which the game stops
     on_round: Callable[[Round], object] = lambda latest: None,
-) -> Fit:
+    feed: Feed | None = None,  # The whole table, if x is only a sample of one
+) -> list[Fit]:
     """Fit a Student t to the majority of each table. A collinear table is marked `flat`."""
     rule = as_rule(rule)
     require_slope(rule)
@@ -143,4 +210,12 @@ def solve(
     if counts.shape != x.shape[:2] or not (counts >= 0).all() or not (counts.sum(-1) > x.shape[-1]).all():
         raise ValueError("counts must have shape (batch, n), be at least 0, and add up to more than p rows.")
     with torch.inference_mode(), torch.autocast(x.device.type, enabled=False):
-        return _solve(x, counts, rule, None if dof is None else 1 / dof, seed, max_rounds, patience, on_round)
+        return _solve(
+            x, counts, rule, None if dof is None else 1 / dof, seed, max_rounds, patience, on_round, feed
+        )
+
+
+def solve(x: Tensor, counts: Tensor | None = None, **options: Any) -> Fit:
+    """`solve_batch` for a batch of one table."""
+    (fit,) = solve_batch(x, counts, **options)
+    return fit

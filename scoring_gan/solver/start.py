@@ -11,20 +11,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..game.generator import Student, pull, squared_length
-from ..game.radial import RadialLaw, to_radius
+from ..game.generator import FAR, Student, pull, squared_length
+from ..game.radial import RadialLaw, fixed_law, to_radius
 from .gaps import Filled, Gaps, gap_noise
 from .projections import best_distinct, crowded_directions, pursue, suspect_directions
 from .rows import median, moments
 from .tails import choose_tails
 
 # %% auto #0
-__all__ = ['FAR', 'grain', 'column_scales', 'is_flat', 'completed', 'off_majority', 'robust_start']
+__all__ = ['grain', 'column_scales', 'is_flat', 'completed', 'off_majority', 'robust_start']
 
 # %% ../../nbs/2_solver/23_start.ipynb #ba270da0
-FAR = 1e12  # Whitened cells stop here, so that their squares fit in float32
-
-
 def grain(x: Tensor) -> Tensor:
     """The least positive gap in each column (batch, p) whose values mostly repeat; 0 for other columns."""
     gaps = x.mT.sort(-1).values.diff(dim=-1)
@@ -68,14 +65,16 @@ def _discount(y: Tensor, weights: Tensor) -> Tensor:
 
 def _settle(x: Tensor, weights: Tensor, kept: Tensor, discount: Tensor) -> tuple[Student, Tensor, Tensor]:
     """Alternate ellipse and discount. Returns the ellipse, the whitened rows and their discount."""
-    volume = x.new_full((len(x),), math.inf)
+    volume, counted = x.new_full((len(x),), math.inf), kept * discount
     for _ in range(8):
-        ellipse = _ellipse(x, kept * discount + 1e-60 * weights)
+        ellipse = _ellipse(x, counted + 1e-60 * weights)
         y = ellipse.whiten(x)
         discount = _discount(y, weights)
         previous, volume = volume, ellipse.root.diagonal(dim1=1, dim2=2).log().sum(-1)
-        if (volume - previous).abs().max() < 0.1:
+        settled = (volume - previous).abs() < 0.1 * max(1, x.shape[-1] / 50)
+        if settled.all():
             break
+        counted = counted.where(settled[:, None], kept * discount)
     return ellipse, y, discount
 
 # %% ../../nbs/2_solver/23_start.ipynb #13b3b515
@@ -139,8 +138,10 @@ def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
 def _light_tailed(y: Tensor, kept: Tensor) -> Tensor:
     p, d2 = y.shape[-1], squared_length(y).clamp(1e-12, 1e30).float()
     eta, scale = choose_tails(d2, kept.float(), p, None)
+    if not eta.any():
+        return y
     rho = RadialLaw(p, eta).score((d2 / scale[:, None]).log())
-    return to_radius(y, d2, rho, RadialLaw(p, 0 * eta)).where(eta[:, None, None] > 0, y)
+    return to_radius(y, d2, rho, fixed_law(p, 0, y.device)).where(eta[:, None, None] > 0, y)
 
 
 def _cut(y: Tensor, ellipse: Student, weights: Tensor, kept: Tensor) -> Tensor:
@@ -150,7 +151,7 @@ def _cut(y: Tensor, ellipse: Student, weights: Tensor, kept: Tensor) -> Tensor:
     y, ellipse = inner.whiten(y), ellipse.unwhiten(inner)
 
     rows, counted = y.clamp(-1e3, 1e3).float(), counted.float()
-    own = _own_directions(rows, counted, ellipse)
+    own = _own_directions(rows[:, :2500], counted[:, :2500], ellipse)
     hunches = torch.cat([own, crowded_directions(rows, counted, tries=64, count=7)], 1)
     directions, evidence = suspect_directions(rows, counted, hunches, count=4)
 
@@ -163,14 +164,18 @@ def _cut(y: Tensor, ellipse: Student, weights: Tensor, kept: Tensor) -> Tensor:
     return kept
 
 
+def _trimmed(x: Tensor, weights: Tensor, kept: Tensor, discount: Tensor, cuts: int) -> Student:
+    """Settle and cut. Only the tables that lose rows go round again."""
+    ellipse, y, discount = _settle(x, weights, kept, discount)
+    rest = _cut(y, ellipse, weights, kept) if cuts else kept
+    again = ((kept - rest) * discount).sum(-1) >= 0.01 * weights.sum(-1)
+    if not again.any():
+        return ellipse
+    return ellipse.put(again, _trimmed(x[again], weights[again], rest[again], discount[again], cuts - 1))
+
+
 def robust_start(x: Tensor, weights: Tensor) -> Student:
     """A rough ellipse on the majority of the rows, which must be float64 and in `sample_order`."""
     scales = column_scales(x[:, :600], weights[:, :600])
-    x, kept = scales.whiten(x, FAR), weights
-    ellipse, y, discount = _settle(x, weights, kept, _discount(x, weights))
-    for _ in range(5):
-        before, kept = kept, _cut(y, ellipse, weights, kept)
-        if (((before - kept) * discount).sum(-1) < 0.01 * weights.sum(-1)).all():
-            break
-        ellipse, y, discount = _settle(x, weights, kept, discount)
-    return scales.unwhiten(ellipse)
+    x = scales.whiten(x, FAR)
+    return scales.unwhiten(_trimmed(x, weights, weights, _discount(x, weights), cuts=5))

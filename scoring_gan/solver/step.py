@@ -49,8 +49,9 @@ class Sums:
 
 
 def _moment_sums(y: Tensor, pulled: Tensor) -> Tensor:
-    rows = torch.cat([torch.ones_like(y[..., :1]), y], -1)
-    return ((rows * pulled[..., None]).mT @ rows).double()
+    first = torch.cat([pulled.sum(-1)[:, None, None], pulled[:, None] @ y], -1)
+    rest = torch.cat([first[..., 1:].mT, (y * pulled[..., None]).mT @ y], -1)
+    return torch.cat([first, rest], 1).double()
 
 
 def real_sums(y: Tensor, d2: Tensor, weights: Tensor, eta: Tensor, filled: Filled | None = None) -> Sums:

@@ -12,11 +12,11 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ..game.generator import pull
-from ..game.radial import RadialLaw
+from ..game.radial import fixed_law
 from .rows import histogram, median
 
 # %% auto #0
-__all__ = ['explained', 'choose_tails', 'tail_sums', 'tail_step']
+__all__ = ['TAILS', 'explained', 'choose_tails', 'tail_sums', 'tail_step']
 
 # %% ../../nbs/2_solver/22_tails.ipynb #292c9a53
 def explained(counts: Tensor, chances: Tensor) -> Tensor:
@@ -25,13 +25,16 @@ def explained(counts: Tensor, chances: Tensor) -> Tensor:
     cap = 1 + (3.5 / total.sqrt()).clamp_min(0.07)
     good = total
     for _ in range(5):
-        capped = counts > cap * good * chances
+        capped = (counts - cap * good * chances).sign_().clamp_min_(0)  # floats are quicker than booleans
         room = (1 - cap * (chances * capped).sum(-1, keepdim=True)).clamp_min(0.1)
-        good = ((counts * ~capped).sum(-1, keepdim=True) / room).clamp_min(0.3 * total)
+        good = ((total - (counts * capped).sum(-1, keepdim=True)) / room).clamp_min(0.3 * total)
     ratio = (counts / (good * chances)).minimum(cap)
-    return (good * chances * (ratio - 1) - counts.xlogy(ratio)).sum(-1)
+    return (good * chances * (ratio - 1) - counts * ratio.clamp_min(1e-30).log()).sum(-1)
 
 # %% ../../nbs/2_solver/22_tails.ipynb #c9482812
+TAILS = tuple((1.25 * step / 13) ** 2 for step in range(14))
+
+
 def choose_tails(d2: Tensor, weights: Tensor, p: int, eta: float | None) -> tuple[Tensor, Tensor]:
     """The eta, unless given, and the factor on the scatter that explain the largest share of the rows."""
 
@@ -45,20 +48,21 @@ def choose_tails(d2: Tensor, weights: Tensor, p: int, eta: float | None) -> tupl
     edges = 3 * cube_roots[cube_roots > 0.05].log()
     log_d2 = d2.clamp_min(1e-20).log()
     middle = median(log_d2, weights)
-    counts = histogram(torch.bucketize(log_d2 - middle, edges), weights, len(edges) + 1)[:, None, None]
+    counts = histogram(torch.bucketize(log_d2 - middle, edges), weights, len(edges) + 1)[:, None]
 
-    etas = (grid(0, 1.25, 14).square() if eta is None else grid(eta, eta, 1)).expand(len(d2), -1)
-    law, place = RadialLaw(p, etas), d2.new_zeros(*etas.shape, 1)
+    # The axes are tails, tables, places and bins. The first grid of places is the same for every table.
+    tails = TAILS if eta is None else (eta,)
+    law, etas, place = fixed_law(p, tails, d2.device), d2.new_tensor(tails), d2.new_zeros(len(tails), 1, 1)
     for offsets in (grid(-1.2, 1.2, 25), grid(-0.08, 0.08, 9)):
         places = place + offsets
-        moved = law.quantile(places)[..., None] + edges
-        below = torch.special.ndtr(law.score(moved.flatten(2))).view_as(moved)
+        moved = law.quantile(places.flatten(1)).view_as(places)[..., None] + edges
+        below = torch.special.ndtr(law.score(moved.flatten(1))).view_as(moved)
         chances = pad(pad(below, (1, 0)), (0, 1), value=1).diff(dim=-1).clamp_min(1e-9)
         value, best = explained(counts, chances).max(-1, keepdim=True)
-        place = places.gather(-1, best)
-    head_start = (weights.sum(-1, keepdim=True) / 800).clamp_min(3)
-    best = (value[..., 0] + head_start * (etas == 0)).argmax(-1, keepdim=True)
-    return etas.gather(-1, best)[:, 0], (middle - law.quantile(place)[..., 0].gather(-1, best)).exp()[:, 0]
+        place = places.expand(-1, len(d2), -1).gather(-1, best)
+    head_start = (weights.sum(-1) / 800).clamp_min(3)
+    best = (value[..., 0] + head_start * (etas == 0)[:, None]).argmax(0)
+    return etas[best], (middle[:, 0] - law.quantile(place[..., 0]).gather(0, best[None])[0]).exp()
 
 # %% ../../nbs/2_solver/22_tails.ipynb #a06cff89
 def tail_sums(d2: Tensor, weights: Tensor, p: int, eta: Tensor) -> Tensor:
