@@ -18,9 +18,18 @@ from ..game.generator import Student, log_density
 from ..solver.gaps import Filled, fill
 
 # %% auto #0
-__all__ = ['worst_cell', 'wrong_cells', 'scattered', 'stand_apart', 'cell_law']
+__all__ = ['likeliest', 'worst_cell', 'wrong_cells', 'scattered', 'stand_apart', 'cell_law']
 
 # %% ../../nbs/3_estimator/34_cells.ipynb #4087c410
+def likeliest(law: Student, x: Array) -> Array:
+    """A copy of the rows x, with each gap at its likeliest value."""
+    x, gaps = x.copy(), np.isnan(x)
+    if (rows := gaps.any(1)).any():
+        whole = law.location + fill(law, torch.from_numpy(x[rows])[None]).y[0] @ law.root[0].T
+        x[gaps] = whole.numpy()[gaps[rows]]
+    return x
+
+
 def worst_cell(filled: Filled, eta: float, inflation: Tensor | float = 1) -> tuple[Tensor, Tensor, Tensor]:
     """For each row of one table: the column of the largest residual, its t², and the factor t²/r²."""
     r2, column = filled.residuals(above=3 if filled.gaps.p > 40 else 0)[0].square_().max(-1)

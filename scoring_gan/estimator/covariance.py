@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from scipy import special, stats
 
-from .fitting import Play
+from .fitting import Play, Recipe
 from .ties import spread_out
 from ..game.contamination import Array
 from ..game.generator import Student, pull
@@ -35,12 +35,16 @@ def covariance_factor(p: int, dof: float, cap: float = CAP) -> float:
     return float((mass @ (p * stats.f.isf(tail, p, dof))) / (mass @ stats.chi2.isf(tail, p)))
 
 # %% ../../nbs/3_estimator/39_covariance.ipynb #89fe14c9
+def _as_given(recipe: Recipe) -> bool:
+    return not recipe.warp.altered.any() and bool(np.isnan(recipe.spikes[recipe.relations.free]).all())
+
+
 def _unwarped(play: Play, x: Array) -> tuple[Array, Array]:
     """The centre and a root of the scatter of the free columns."""
     recipe, law, rows = play.recipe, play.fit.generator, spread_out(len(x), 200_000)
     centre, root, spread = (part[0].numpy() for part in (law.location, law.root, law.spread))
     free, p, dof = recipe.relations.free, len(centre), float(1 / law.eta)
-    if not recipe.warp.altered.any() and np.isnan(recipe.spikes[free]).all():
+    if _as_given(recipe):
         return centre, root
     rows = rows[play.weights[rows] > 0]
     y, given, weights = play.whole(rows), x[rows][:, free], play.weights[rows]
@@ -65,6 +69,8 @@ def _unwarped(play: Play, x: Array) -> tuple[Array, Array]:
 def in_users_units(play: Play, x: Array) -> Student:
     """The centre and scatter of every column of the fitted rows x."""
     relations, p = play.recipe.relations, x.shape[1]
+    if relations.free.all() and _as_given(play.recipe):
+        return play.fit.generator
     centre, root, free = np.zeros(p), np.zeros((p, p)), relations.free
     centre[free], root[np.ix_(free, free)] = _unwarped(play, x)
     smallest = np.linalg.norm(root[free], axis=1).min()

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from .cells import likeliest
 from .groups import gathered, gatherings
 from .ties import Index, Mask, spread_out
 from .verdict import Evidence, Judge
@@ -68,8 +69,9 @@ def _named_cells(judge: Judge, z: Array, inflation: Array) -> tuple[Mask, Index]
 
 
 def _expected(judge: Judge, z: Array, named: Mask) -> Array:
-    likeliest = judge.law.location + _filled(judge, np.where(named, np.nan, z)).y[0] @ judge.law.root[0].T
-    return np.where(named, judge.recipe.warp.inverse(likeliest.numpy()), np.nan)
+    return np.where(
+        named, judge.recipe.warp.inverse(likeliest(judge.law, np.where(named, np.nan, z))), np.nan
+    )
 
 
 def diagnose(

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from .cells import scattered, stand_apart, wrong_cells
+from .cells import likeliest, scattered, stand_apart, wrong_cells
 from .relations import Relations, constants, thin_axes, with_relations
 from .requests import Request, Steps
 from .ties import Index, Mask, Ties, find_ties, spread_out
@@ -183,7 +183,7 @@ def _judge_of_cells(play: Play) -> Student:
     scales = column_scales(z, torch.ones_like(z[..., 0]))
     if (law.spread / scales.spread).median() > 1.48 * 1.5:
         return Student(scales.location, 1.48 * scales.root, law.eta.clamp_min(0.2))
-    return law if play.wide else Student(law.location, law.root, law.eta.new_full((1,), play.least_eta))
+    return law if play.wide else law.with_tails(play.least_eta)
 
 
 def _cells_of(play: Play, z: Array) -> Mask:
@@ -194,10 +194,8 @@ def _cells_of(play: Play, z: Array) -> Mask:
 def _gross(play: Play, z: Array, wrong: Mask) -> Mask:
     """The wrong cells that are off by more than their column's spread, in columns that are not blurred."""
     law = _judge_of_cells(play)
-    expected = (
-        law.location + fill(law, torch.from_numpy(np.where(wrong, np.nan, z))[None]).y[0] @ law.root[0].T
-    )
-    return wrong & (np.abs(z - expected.numpy()) > law.spread.numpy()) & (play.recipe.warp.blur == 0)
+    expected = likeliest(law, np.where(wrong, np.nan, z))
+    return wrong & (np.abs(z - expected) > law.spread.numpy()) & (play.recipe.warp.blur == 0)
 
 
 def _moved(old: Warp, new: Warp, x: Array) -> bool:

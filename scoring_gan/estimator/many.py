@@ -13,9 +13,11 @@ import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
+from .entry import entered, whole_table
 from .fitting import fit_rows
-from .model import ScoringGAN, entered, whole_table
+from .model import ScoringGAN
 from .requests import Steps
+from .settings import suitable_threads
 from .summary import listed
 from ..game.progress import progress
 
@@ -51,7 +53,7 @@ def fit_many(
         [ScoringGAN(**settings) for _ in tables],
     )
     size = max(1, BATCH_CELLS[torch.device(solver.device).type] // max(n * p, 500))
-    with progress("fit_many", "tables", len(tables)) as advance:
+    with progress("fit_many", "tables", len(tables)) as advance, suitable_threads(size * n * p):
         for first in range(0, len(tables), size):
             batch = list(zip(models[first : first + size], tables[first : first + size], strict=True))
             errors = solver.run_many([_fitted(model, X, solver.eta) for model, X in batch])

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .cells import likeliest
 from .chunks import Chunks, long_or_whole, sample_of, sample_rows, sample_table
 from .covariance import covariance_factor, in_users_units
+from .entry import Entry, entered, fitted_columns, whole_table
 from .explanation import diagnose, find_groups
 from .feeding import Weighing, beyond_sample
 from .fitting import Beyond, Play, fit_rows
@@ -31,12 +33,12 @@ from .geometry import Geometry
 from .groups import membership, stray_rate
 from .limits import require_within_limits
 from .requests import Solver
-from .settings import as_device, as_dof, as_seed, log_level
+from .settings import as_device, as_dof, as_seed, log_level, suitable_threads
 from .summary import as_html
-from .tables import Table, as_table, require_fittable
-from .ties import Index, Mask, distinct_rows
+from .tables import Table
 from .verdict import Evidence, Judge, make_judge
 from ..game.contamination import Array
+from ..game.generator import log_density
 from ..game.progress import progress
 from ..game.result import Round
 from ..game.scores import ScoringRule, as_rule, require_slope
@@ -44,49 +46,22 @@ from ..solver.gaps import fill
 from ..solver.step import Sums
 
 # %% auto #0
-__all__ = ['Entry', 'entered', 'whole_table', 'ScoringGAN']
+__all__ = ['ScoringGAN']
 
 # %% ../../nbs/3_estimator/3c_estimator.ipynb #8fe91bf7
-class Entry(NamedTuple):
-    """A table, and those of its rows that are distinct and not empty."""
-
-    table: Table
-    x: Array
-    copies: Index  # Of each row of x
-    place: Index  # In x, of each row of the table. An empty row borrows a neighbour's, which it never uses.
-
-
-def entered(table: Table) -> Entry:
-    require_fittable(table)
-    rows, which = distinct_rows(table.values)
-    x = table.values if len(rows) == len(which) else table.values[rows]
-    filled: Mask = ~np.isnan(x[:, 0])
-    filled[~filled] = ~np.isnan(x[~filled]).all(1)
-    if filled.sum() < 2:
-        raise ValueError("Only one row has any values. A spread needs at least two rows.")
-    return Entry(
-        table, x if filled.all() else x[filled], np.bincount(which)[filled], (filled.cumsum() - 1)[which]
-    )
-
-
-def whole_table(X: Any) -> Table:
-    """X as numbers, unless it is past the limits."""
-    if len(shape := getattr(X, "shape", ())) == 2:
-        require_within_limits(*shape, held=shape[0])  # before the work of converting it
-    table = as_table(X)
-    require_within_limits(*table.values.shape, held=len(table.values))
-    return table
-
-
 def _fingerprint(table: Table) -> int:
     return zlib.crc32(table.values[:: 1 + len(table.values) // 8].tobytes())
 
-# %% ../../nbs/3_estimator/3c_estimator.ipynb #4fea4a18
+
 class ScoringGAN(OutlierMixin, BaseEstimator):
     """Robust location, scatter and outliers, from a game against a discriminator."""
 
     _remedy, _in_chunks = "raise max_iter", True
     _judge: Judge
+    _evidence: Evidence
+    _strays: float
+    offset_: float
+    index_: pd.Index[Any]
     error_: Exception | None  # Set by `fit_many`
 
     def __init__(
@@ -120,13 +95,15 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
             n, p = X.shape
             solver = self._solver(n, p)
             require_within_limits(n, p, sample_rows(p))
-            self._fit_sample(
-                *sample_of(X, sample_rows(p)), n, solver, lambda weighing: weighing.over(X, solver)
-            )
-            self._judge_long(X)
+            with suitable_threads(n * p):
+                self._fit_sample(
+                    *sample_of(X, sample_rows(p)), n, solver, lambda weighing: weighing.over(X, solver)
+                )
+                self._judge_long(X)
         else:
             entry = entered(whole_table(X))
-            self._conclude(X, entry, self._play(entry, self._solver(*entry.x.shape)))
+            with suitable_threads(entry.x.size):
+                self._conclude(X, entry, self._play(entry, self._solver(*entry.x.shape)))
         if not self.converged_:
             message = (
                 f"The fit was still moving after {self.n_iter_} rounds. See history_, and {self._remedy}."
@@ -196,9 +173,10 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         self.dof_ = as_dof(self.tails) or float(1 / fit.generator.eta)
         self._factor = covariance_factor(play.z.shape[1], self.dof_)
         self._law = law = in_users_units(play, x)
-        self.location_, self.scatter_ = law.location[0].numpy().copy(), law.scatter[0].numpy()
+        root, inverse = law.root[0].numpy(), law.inverse_root[0].numpy()  # NumPy halves a symmetric product
+        self.location_, self.scatter_ = law.location[0].numpy().copy(), root @ root.T
         self.covariance_ = self._factor * self.scatter_
-        self.precision_ = (law.inverse_root.mT @ law.inverse_root)[0].numpy() / self._factor
+        self.precision_ = inverse.T @ inverse / self._factor
         self.shrinkage_, warp = play.wide.shrinkage if play.wide else 0.0, play.recipe.warp
         self.skewed_ = (
             table.columns[play.recipe.relations.free][warp.skewed].tolist() if warp.skewed.any() else []
@@ -233,11 +211,7 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
 
     def _table(self, X: Any, labels: range | None = None) -> Table:
         check_is_fitted(self)
-        table = (
-            None if hasattr(X, "columns") or self.set_aside_ else as_table(X, None, labels)
-        )  # its shape is checked first
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return table or as_table(X, self._positions, labels)
+        return fitted_columns(self, X, self._positions, labels)
 
     def _tables(self, X: Any) -> Iterator[Table]:
         """X as one table, or piece by piece if it is long."""
@@ -265,6 +239,18 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
     def _distances(self, table: Table) -> Array:
         chunks = torch.split(torch.from_numpy(table.values)[None], max(1, 2**18 // len(self.columns_)), 1)
         return torch.cat([fill(self._law, chunk).d2[0] for chunk in chunks]).numpy() / self._factor
+
+    def impute(self, X: Any) -> Array:
+        """The fitted columns of X, with each gap filled by its regression on the rest of its row."""
+        return np.concatenate([likeliest(self._law, table.values) for table in self._tables(X)])
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The median log density of the rows, which bad rows cannot sway. Higher is better."""
+        d2, p = torch.from_numpy(self.mahalanobis(X) * self._factor), len(self.columns_)
+        density = (
+            log_density(d2.median()[None, None], p, self._law.eta) - torch.linalg.slogdet(self._law.root)[1]
+        )
+        return float(density) - p / 2 * math.log(2 * math.pi)
 
     def score_samples(self, X: Any) -> Array:
         """The log p-value of each row, taken as a new one. Lower is more outlying."""

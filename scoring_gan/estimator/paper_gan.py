@@ -11,8 +11,9 @@ from typing import Any
 import torch
 from torch import nn
 
+from .entry import Entry
 from .fitting import Beyond, Play, plain_play
-from .model import Entry, ScoringGAN
+from .model import ScoringGAN
 from .requests import Solver
 from ..game.elliptical import G3, Elliptical
 from ..game.networks import unbounded

@@ -23,7 +23,8 @@ __all__ = ['Result', 'FAILURES', 'Steps', 'Request', 'Solver']
 
 # %% ../../nbs/3_estimator/36b_requests.ipynb #82558199
 Result = TypeVar("Result")
-FAILURES = ValueError, ArithmeticError, torch.linalg.LinAlgError  # What one table's contents can cause
+# What one table's contents can cause
+FAILURES = ValueError, ArithmeticError, torch.linalg.LinAlgError  # type: ignore[attr-defined]
 
 
 class Request(NamedTuple):

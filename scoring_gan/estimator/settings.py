@@ -5,15 +5,18 @@
 # %% ../../nbs/3_estimator/3b_settings.ipynb #ef974e5d
 from __future__ import annotations
 
+import functools
 import math
+from contextlib import AbstractContextManager
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['GPU_WORK', 'as_dof', 'log_level', 'as_device', 'as_seed']
+__all__ = ['GPU_WORK', 'as_dof', 'log_level', 'as_device', 'as_seed', 'suitable_threads']
 
 # %% ../../nbs/3_estimator/3b_settings.ipynb #7293c8f3
 GPU_WORK = 4e9
@@ -55,3 +58,12 @@ def as_seed(random_state: Any) -> int:
         raise ValueError(
             f"random_state must be None, an integer from 0 or a generator: {random_state!r}."
         ) from None
+
+# %% ../../nbs/3_estimator/3b_settings.ipynb #cf012150
+_pools = functools.cache(ThreadpoolController)
+
+
+def suitable_threads(cells: int) -> AbstractContextManager[Any]:
+    """For work on so many cells at a time."""
+    torch.get_num_threads()  # torch sets up its pool on first use, which would undo the limit
+    return _pools().limit(limits=1, user_api="blas" if cells > 1_000_000 else None)

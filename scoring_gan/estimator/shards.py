@@ -18,9 +18,10 @@ import torch.distributed as dist
 from sklearn.exceptions import ConvergenceWarning
 
 from .chunks import Chunks, as_chunks, sample_of, sample_rows, stacked
+from .entry import entered, whole_table
 from .feeding import Weighing
 from .limits import require_within_limits
-from .model import ScoringGAN, entered, whole_table
+from .model import ScoringGAN
 from .requests import Solver
 from .verdict import Evidence
 from ..game.result import on_cpu
@@ -106,7 +107,7 @@ def fit_sharded(
     lead = (lambda: _lead(model, samples, n, chunks, solver)) if rank == 0 else (lambda: None)
     while isinstance(order := _together(lead)[0], Weighing):
         _together(lambda: order.over(chunks, solver))
-    vars(model).update(order)
+    model.__dict__.update(order)
 
     if len(model._evidence.d2):
         _keep_own_rows(model, slice(sum(sizes[:rank]), sum(sizes[: rank + 1])))

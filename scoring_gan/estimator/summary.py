@@ -47,8 +47,10 @@ def column_table(model: Any) -> pd.DataFrame:
     )
 
 
-def about_rows(model: Any, flagged: int, n: int, level: float, share: float) -> list[str]:
-    """The verdict on n rows, of which `share` are thought bad."""
+def about_rows(
+    model: Any, flagged: int, n: int, level: float, share: float, fitted: bool = True
+) -> list[str]:
+    """The verdict on n rows, of which `share` are thought bad. They may not be the `fitted` ones."""
     chance = level * n * (1 - share)
     count = f"Flagged: {flagged:,} of {counted(n, 'row')}, at p < {level:.2g}."
     lines = [f"{count} Chance alone would give about {chance:,.{int(chance < 10)}f}."]
@@ -62,7 +64,8 @@ def about_rows(model: Any, flagged: int, n: int, level: float, share: float) -> 
         ]
         where = "at an ordinary distance" if group.kind == "hidden group" else "apart from the rest"
         size = f"{group.rows:,} rows ({group.share:.0%})"
-        lines.append(f"Group {number}: {size} lie together {where}, with {listed(ways)}.")
+        whose = "" if fitted else " of the fitted table"
+        lines.append(f"Group {number}{whose}: {size} lie together {where}, with {listed(ways)}.")
     return lines + [f"There are {len(model.groups_)} groups in all."] * (len(model.groups_) > 5)
 
 

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ def spread_out(n: int, most: int) -> Index:
     return np.arange(n) if n <= most else np.unique((np.arange(most) * (5**0.5 - 1) / 2 % 1 * n).astype(int))
 
 
-def row_hashes(x: Array) -> NDArray[np.uint64]:
+def row_hashes(x: Array) -> NDArray[Any]:
     """A number for each row, equal for equal rows."""
     return pd.util.hash_pandas_object(pd.DataFrame(x + 0.0), index=False).to_numpy()
 

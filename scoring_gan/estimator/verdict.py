@@ -65,7 +65,7 @@ class Judge:
     def wrong_cells(self, z: Array, inflation: Array) -> tuple[Mask, Array]:
         """The wrong cells of rows on the judged scale, and the evidence for each row in nats."""
         eta, scale = self.null.typical
-        return wrong_cells(replace(self.law, eta=self.law.eta.new_full((1,), eta)), z, inflation / scale)
+        return wrong_cells(self.law.with_tails(eta), z, inflation / scale)
 
     def from_core(self, x: Array, core: Student) -> tuple[Filled, Array]:
         """Rows whitened by the core, and their squared distances, scaled to those of whole rows."""

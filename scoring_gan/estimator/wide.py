@@ -5,7 +5,9 @@
 # %% ../../nbs/3_estimator/37_wide.ipynb #aaf44246
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,11 +25,35 @@ from ..solver.start import column_scales
 from ..solver.step import taper
 
 # %% auto #0
-__all__ = ['shrunk', 'dense_core', 'Projected', 'Shrunken', 'fit_wide']
+__all__ = ['Spectrum', 'shrunk', 'dense_core', 'Projected', 'Shrunken', 'fit_wide']
 
 # %% ../../nbs/3_estimator/37_wide.ipynb #7da7e1b5
-def shrunk(z: Tensor, weights: Tensor) -> tuple[Tensor, Tensor, float]:
-    """For rows z (n, p), centred by `weights`: a root of the scatter, held-out squared distances, and λ."""
+class Spectrum(NamedTuple):
+    """A scatter with these variances along a few axes, and λ across them. Its powers are cheap."""
+
+    axes: Tensor  # (k, p)
+    variances: Tensor
+    amount: float  # λ
+
+    def power(self, exponent: float) -> Tensor:
+        matrix = self.axes.T * (self.variances**exponent - self.amount**exponent) @ self.axes
+        matrix.diagonal().add_(self.amount**exponent)
+        return matrix
+
+    @property
+    def log_determinant(self) -> float:
+        return float(self.variances.log().sum()) + (self.axes.shape[1] - len(self.axes)) * math.log(
+            self.amount
+        )
+
+    def law(self, centre: Tensor, spread: Tensor, eta: float) -> Student:
+        """With the columns scaled by `spread`."""
+        law = Student(centre[None], self.power(0.5).mul_(spread[:, None])[None], centre.new_full((1,), eta))
+        return law.knowing(self.power(-0.5).div_(spread)[None])
+
+
+def shrunk(z: Tensor, weights: Tensor) -> tuple[Spectrum, Tensor]:
+    """For rows z (n, p), centred by `weights`: the scatter, and held-out squared distances."""
     p, shares = z.shape[1], weights / weights.sum()
     _, widths, axes = torch.linalg.svd(z * shares.sqrt()[:, None], full_matrices=False)
     along = (z @ axes.T).square()
@@ -40,9 +66,7 @@ def shrunk(z: Tensor, weights: Tensor) -> tuple[Tensor, Tensor, float]:
     held_out = (d2 / room / rest.square()).clamp_min(1e-12)
     volume = variances.log().sum(1, keepdim=True) + (p - len(widths)) * amounts.log() + room.log()
     best = int(((p * held_out.log() + volume) @ weights.clamp_max(1)).argmin()) if len(z) > 3 else -1
-    floor = amounts[best].sqrt()
-    root = axes.T * (variances[best].sqrt() - floor) @ axes + floor.expand(p).diag()
-    return root, held_out[best], float(amounts[best])
+    return Spectrum(axes, variances[best], float(amounts[best])), held_out[best]
 
 # %% ../../nbs/3_estimator/37_wide.ipynb #23f36c2a
 def dense_core(x: Array) -> tuple[Student, Array]:
@@ -58,17 +82,14 @@ def dense_core(x: Array) -> tuple[Student, Array]:
             weights = ((0.85 - d2.argsort().argsort() / len(z)) / 0.35).clamp(0, 1).double()
             shift = weights @ z / weights.sum()
             spread = (weights @ (z - shift).square() / weights.sum()).sqrt().clamp_min(0.01)
-            root, d2, _ = shrunk((z - shift) / spread, weights)
-        core = Student(
-            (centre + scale * shift)[None], ((scale * spread)[:, None] * root)[None], z.new_zeros(1)
-        )
+            spectrum, d2 = shrunk((z - shift) / spread, weights)
         volume = (
             spread.log().sum()
-            + torch.linalg.slogdet(root)[1]
-            + z.shape[1] / 2 * weights @ d2.log() / weights.sum()
+            + (spectrum.log_determinant + z.shape[1] * weights @ d2.log() / weights.sum()) / 2
         )
-        found.append((float(volume), core, d2.numpy()))
-    return min(found, key=lambda each: each[0])[1:]
+        found.append((float(volume), spectrum, shift, spread, d2))
+    _, spectrum, shift, spread, d2 = min(found, key=lambda each: each[0])
+    return spectrum.law(centre + scale * shift, scale * spread, 0), d2.numpy()
 
 # %% ../../nbs/3_estimator/37_wide.ipynb #7de1154d
 @dataclass(frozen=True)
@@ -131,12 +152,13 @@ def fit_wide(x: Array, blur: Array, eta: float | None) -> Steps[Shrunken]:
         pulled = weights * pull(d2 / scale, p, z.new_tensor(tails)) + 1e-60
         centre = pulled @ z / pulled.sum()
         spread = (pulled @ (z - centre).square() / pulled.sum() + extra).sqrt().clamp_min(0.1)
-        root, d2, amount = shrunk((z - centre) / spread, pulled)
-        law = Student(centre[None], (spread[:, None] * root)[None], z.new_full((1,), tails))
+        spectrum, d2 = shrunk((z - centre) / spread, pulled)
         if given.isnan().any():
+            law = spectrum.law(centre, spread, tails)
             z = centre + fill(law, given).drawn(law.eta, gap_noise(given))[0] @ law.root[0].T
-    law = Student(law.location, law.root, z.new_full((1,), tails * (tails > 0.05) if eta is None else eta))
+    origin, unit = scales.location[0], scales.spread[0]
+    law = spectrum.law(origin + unit * centre, unit * spread, tails * (tails > 0.05) if eta is None else eta)
     rounds, history = (game.rounds, game.history) if game else (z.new_ones(1).long(), [])
     yes = z.new_ones(1).bool()
-    fit = Fit(scales.unwhiten(law), weights[None], weights.sum()[None], rounds, yes, ~yes, history, lookout)
-    return Shrunken(fit, d2.numpy(), amount)
+    fit = Fit(law, weights[None], weights.sum()[None], rounds, yes, ~yes, history, lookout)
+    return Shrunken(fit, d2.numpy(), spectrum.amount)

@@ -39,6 +39,14 @@ class Student:
     def inverse_root(self) -> Tensor:
         return torch.linalg.inv(self.root / self.spread[..., None]) / self.spread[:, None]
 
+    def knowing(self, inverse_root: Tensor) -> Student:
+        """This law, spared the cost of inverting its root."""
+        self.__dict__["inverse_root"] = inverse_root
+        return self
+
+    def with_tails(self, eta: float) -> Student:
+        return Student(self.location, self.root, torch.full_like(self.eta, eta)).knowing(self.inverse_root)
+
     def whiten(self, x: Tensor, limit: float | None = None) -> Tensor:
         """The y of each row of x (batch, n, p), optionally with every entry held within ±limit."""
         y = (x - self.location[:, None]) @ self.inverse_root.mT

@@ -9,7 +9,8 @@ import argparse
 import csv
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
@@ -18,46 +19,85 @@ from ..estimator.chunks import Chunks, is_long
 from ..estimator.limits import require_within_limits
 from ..estimator.model import ScoringGAN
 from ..estimator.summary import counted, listed
+from ..estimator.tables import as_table
 from .findings import Findings, joined, row_names
 from .long_files import PARQUET, open_table
 from .reading import Sheet, read_sheet, typed_sheet
+from .saving import load
 from .writing import require_format, write_pieces, write_sheet
 
 # %% auto #0
 __all__ = ['Choice', 'added_columns', 'check_file']
 
 # %% ../../nbs/4_people/46b_checking.ipynb #08dab8bf
-def _named(table: pd.DataFrame, text: str) -> list[str]:
-    """The columns in a comma-separated list. Case matters only where it tells two apart."""
-    found = []
-    for name in [text] if text in table else map(str.strip, next(csv.reader([text]))):
-        alike = (
-            [name]
-            if name in table
-            else [column for column in table.columns if column.casefold() == name.casefold()]
+def _one_named(table: pd.DataFrame, name: str) -> str:
+    """Case matters only where it tells two columns apart."""
+    alike = (
+        [name]
+        if name in table
+        else [column for column in table.columns if column.casefold() == name.casefold()]
+    )
+    if len(alike) != 1:
+        raise ValueError(
+            f"There is no column {name!r}. The columns are {listed(map(repr, table.columns), 30)}."
         )
-        if len(alike) != 1:
-            raise ValueError(
-                f"There is no column {name!r}. The columns are {listed(map(repr, table.columns), 30)}."
-            )
-        found += alike
-    return list(dict.fromkeys(found))
+    return alike[0]
 
 
-class Choice(NamedTuple):
+def _named(table: pd.DataFrame, text: str) -> list[str]:
+    """The columns in a comma-separated list."""
+    names = [text] if text in table else map(str.strip, next(csv.reader([text])))
+    return list(dict.fromkeys(_one_named(table, name) for name in names))
+
+
+def _columns_of(kept: ScoringGAN, table: pd.DataFrame, wanted: list[str]) -> list[str]:
+    """The columns that stand for those of a kept fit: the `wanted` ones, or by name, or else in order."""
+    if not wanted and not kept.columns_.equals(pd.RangeIndex(len(kept.columns_))):
+        return [_one_named(table, " ".join(str(name).split())) for name in kept.columns_]
+    wanted = wanted or list(as_table(table).columns)
+    if len(wanted) != len(kept.columns_):
+        raise ValueError(
+            f"The fit has {len(kept.columns_)} columns, not {len(wanted)}. List them with --columns."
+        )
+    return wanted
+
+
+@dataclass(frozen=True)
+class Choice:
     """What the options make of a table's columns."""
 
     labels: list[str]
     wanted: list[str]
     left_out: list[str]
+    kept: ScoringGAN | None  # The fit to judge by
 
     @classmethod
-    def of(cls, table: pd.DataFrame, options: argparse.Namespace) -> Choice:
+    def of(cls, table: pd.DataFrame, options: argparse.Namespace, kept: ScoringGAN | None) -> Choice:
         labels, wanted = (_named(table, text) if text else [] for text in (options.id, options.columns))
+        if kept and wanted and hasattr(kept, "feature_names_in_"):
+            raise ValueError("The kept fit names its own columns. Leave out --columns.")
+        if kept:
+            return cls(labels, _columns_of(kept, table.drop(columns=labels), wanted), [], kept)
         return cls(
             labels,
             wanted,
             [name for name in table.columns if name in labels or (wanted and name not in wanted)],
+            None,
+        )
+
+    def chosen(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table for the estimator. A kept fit gets the very columns that it was made from."""
+        if not self.kept:
+            return table.drop(columns=self.left_out)
+        placed = (
+            table[self.wanted]
+            .set_axis(self.kept._positions, axis=1)
+            .reindex(columns=range(self.kept.n_features_in_))
+        )
+        return (
+            placed.set_axis(self.kept.feature_names_in_, axis=1)
+            if hasattr(self.kept, "feature_names_in_")
+            else placed
         )
 
     def names(self, sheet: Sheet, table: pd.DataFrame, model: ScoringGAN) -> pd.Series[str]:
@@ -66,14 +106,16 @@ class Choice(NamedTuple):
         text = [
             name
             for name in table.columns
-            if name in model.set_aside_ or (name in self.left_out and table[name].dtype.kind == "O")
+            if name in model.set_aside_ or (name not in model.columns_ and table[name].dtype.kind == "O")
         ]
         return joined(cells[self.labels]) if self.labels else row_names(cells[text])
 
 # %% ../../nbs/4_people/46b_checking.ipynb #ae1c496a
 def _model(chosen: Any, choice: Choice, options: argparse.Namespace) -> ScoringGAN:
+    if choice.kept:
+        return choice.kept
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the findings say so
-        model = ScoringGAN(alpha=options.alpha).fit(chosen)
+        model = ScoringGAN(alpha=options.alpha or 0.01).fit(chosen)
     if unusable := [name for name in choice.wanted if name in model.set_aside_]:
         raise ValueError(
             f"Column {unusable[0]!r} is {model.set_aside_[unusable[0]]}. Take it out of --columns."
@@ -85,7 +127,11 @@ def _notes(shape: tuple[int, ...], model: ScoringGAN, choice: Choice, others: li
     read = (
         f"Read {counted(shape[0], 'row')}, and used {counted(len(model.columns_), 'column')} of {shape[1]}."
     )
-    return [read, *others] + [f"Left out as asked: {listed(choice.left_out)}."] * bool(choice.left_out)
+    return (
+        [read, *others]
+        + ["The rows were judged by a kept fit."] * bool(choice.kept)
+        + [f"Left out as asked: {listed(choice.left_out)}."] * bool(choice.left_out)
+    )
 
 
 def added_columns(found: Findings) -> pd.DataFrame:
@@ -95,22 +141,23 @@ def added_columns(found: Findings) -> pd.DataFrame:
     return added.assign(odd_cells=cells, bad_share=found.bad_share)
 
 
-def _check_whole(options: argparse.Namespace) -> tuple[Findings, list[str]]:
-    """The findings and notes on what was read. Writes --out."""
+def _check_whole(options: argparse.Namespace, kept: ScoringGAN | None) -> tuple[Findings, list[str]]:
     sheet = read_sheet(options.table, sheet=options.sheet, encoding=options.encoding, decimal=options.decimal)
     if options.out:
         require_format(options.out, len(sheet.cells))
-    choice = Choice.of(table := sheet.table(), options)
-    model = _model(chosen := table.drop(columns=choice.left_out), choice, options)
-    found = Findings(chosen, model, fdr=options.fdr, names=choice.names(sheet, table, model))
+    choice = Choice.of(table := sheet.table(), options, kept)
+    model = _model(chosen := choice.chosen(table), choice, options)
+    found = Findings(
+        chosen, model, alpha=options.alpha, fdr=options.fdr, names=choice.names(sheet, table, model)
+    )
     if options.out:
         write_sheet(sheet, added_columns(found).set_axis(sheet.cells.index), options.out)
     return found, _notes(table.shape, model, choice, sheet.notes)
 
 
-def _check_long(source: Chunks, options: argparse.Namespace) -> tuple[Findings, list[str]]:
-    """The same, piece by piece."""
-
+def _check_long(
+    source: Chunks, options: argparse.Namespace, kept: ScoringGAN | None
+) -> tuple[Findings, list[str]]:
     def sheets(size: int) -> Iterator[Sheet]:
         first = 1
         for piece in source.read(size):
@@ -118,14 +165,14 @@ def _check_long(source: Chunks, options: argparse.Namespace) -> tuple[Findings, 
             first += len(piece)
 
     def chosen(sheet: Sheet) -> pd.DataFrame:
-        return sheet.table().drop(columns=choice.left_out)
+        return choice.chosen(sheet.table())
 
     if options.out:
         require_format(options.out, len(source))
-    choice = Choice.of(next(sheets(1000)).table(), options)
+    choice = Choice.of(next(sheets(1000)).table(), options, kept)
     table = Chunks(source.shape, lambda size: map(chosen, sheets(size)))
     model = _model(table, choice, options)
-    found = Findings(table, model, fdr=options.fdr, fitted=True)
+    found = Findings(table, model, alpha=options.alpha, fdr=options.fdr, fitted=not kept)
     excerpt = typed_sheet(source.take(found.numbers - 1))
     names = choice.names(excerpt, excerpt.table(), model).reset_index(drop=True)
     found.names = (
@@ -152,6 +199,12 @@ def _check_long(source: Chunks, options: argparse.Namespace) -> tuple[Findings, 
 
 
 def check_file(options: argparse.Namespace) -> tuple[Findings, list[str]]:
+    """The findings on the command's table, and notes on what was read. Writes --out."""
+    kept = options.fit and load(options.fit)
+    if kept and not isinstance(kept, ScoringGAN):
+        raise ValueError(
+            f"{options.fit} holds a {type(kept).__name__}. The command needs a saved ScoringGAN."
+        )
     if (
         options.table.suffix.lower() in (".npy", *PARQUET)
         and options.table.is_file()
@@ -160,6 +213,6 @@ def check_file(options: argparse.Namespace) -> tuple[Findings, list[str]]:
     ):
         n, p = (source := open_table(options.table)).shape
         if is_long(n, p) and not options.json:
-            return _check_long(source, options)
+            return _check_long(source, options, kept)
         require_within_limits(n, 1 if options.columns else p, held=n)
-    return _check_whole(options)
+    return _check_whole(options, kept)

@@ -20,8 +20,10 @@ import pandas as pd
 
 from ..estimator.summary import column_table, counted, spreads
 from .checking import check_file
+from .drafts import require_writable
 from .findings import Findings
-from .writing import require_format, require_writable
+from .saving import save
+from .writing import require_format
 
 # %% auto #0
 __all__ = ['SHOWN', 'summary', 'as_json', 'main']
@@ -86,12 +88,14 @@ def as_json(found: Findings, notes: list[str]) -> str:
 
 # %% ../../nbs/4_people/47_command.ipynb #4be7a552
 def _run(options: argparse.Namespace) -> None:
-    outputs = [path for path in (options.out, options.report) if path]
+    outputs = [path for path in (options.out, options.report, options.save) if path]
     for number, path in enumerate(outputs):
-        require_writable(path, options.table, *outputs[:number])
+        require_writable(path, options.table, *filter(None, [options.fit]), *outputs[:number])
     if options.out:
         require_format(options.out)
     found, notes = check_file(options)
+    if options.save:
+        save(found.model, options.save)
     if options.report:
         from scoring_gan.people.report import write_report  # matplotlib is slow to load
 
@@ -134,11 +138,7 @@ def _parser() -> argparse.ArgumentParser:
         help="the decimal mark, where the file leaves it in doubt",
     )
     level(
-        "--alpha",
-        type=_share,
-        default=0.01,
-        metavar="SHARE",
-        help="of the good rows that may be flagged (default: 0.01)",
+        "--alpha", type=_share, metavar="SHARE", help="of the good rows that may be flagged (default: 0.01)"
     )
     level("--fdr", type=_share, metavar="SHARE", help="of the flags that may be false, in place of --alpha")
     add(
@@ -153,6 +153,9 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE.html",
         help="write a page with the verdict, the worst rows and plots",
     )
+    kept = parser.add_mutually_exclusive_group().add_argument
+    kept("--save", type=Path, metavar="FIT.npz", help="keep the fit, to judge other tables by")
+    kept("--fit", type=Path, metavar="FIT.npz", help="judge the rows by a kept fit, and make no new one")
     add("--json", action="store_true", help="print JSON in place of the summary")
     return parser
 

@@ -139,7 +139,8 @@ class Findings:
         """The verdict, in sentences."""
         every = self.verdict.p_value.to_numpy() if self._p_values is None else self._p_values
         flagged = len(self.flagged) if self._p_values is None else int((every < self.level).sum())
-        lines = about_rows(self.model, flagged, len(every), self.level, self.bad_share)
+        fitted = np.array_equal(every, self.model.p_values_)
+        lines = about_rows(self.model, flagged, len(every), self.level, self.bad_share, fitted)
         reasons = self.verdict.reason[self.verdict.outlier].value_counts()
         counts = ", ".join(f"{name} ({count:,})" for name, count in reasons.items())
         among = f", among the worst rows and a sample ({len(self.verdict):,} in all)" * (

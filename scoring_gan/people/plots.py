@@ -5,7 +5,7 @@
 # %% ../../nbs/4_people/44_plots.ipynb #9a9c3b93
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -15,13 +15,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from ..estimator.summary import listed
-from ..estimator.ties import Index, spread_out
+from ..estimator.ties import Index, Mask, spread_out
 from ..game.contamination import Array
 from .findings import Findings
+from .pca import RobustPCA
 
 # %% auto #0
 __all__ = ['GOOD', 'BAD', 'FIT', 'plot_distances', 'plot_classical', 'plot_quantiles', 'suspect_columns', 'plot_pair',
-           'plot_pairs', 'plot_correlations', 'plot_group', 'plot_history']
+           'plot_pairs', 'plot_correlations', 'plot_group', 'plot_history', 'plot_outlier_map']
 
 # %% ../../nbs/4_people/44_plots.ipynb #a4474138
 GOOD, BAD, FIT = "0.62", "#c8372d", "#1f66a8"
@@ -65,8 +66,28 @@ def _drawn(found: Findings) -> Index:
 def _points(
     axes: Axes, found: Findings, rows: Index, x: Array, y: Array, named: int = 5, weight: float = 1
 ) -> None:
-    """Draw the rows, and name the flagged ones that stand out; sideways, by `weight`."""
-    flagged, size = found.verdict.outlier.to_numpy()[rows], 5 if len(rows) < 500 else 2.5
+    _scatter(
+        axes,
+        x,
+        y,
+        found.verdict.outlier.to_numpy()[rows],
+        lambda place: found.names[rows[place]],
+        named,
+        weight,
+    )
+
+
+def _scatter(
+    axes: Axes,
+    x: Array,
+    y: Array,
+    flagged: Mask,
+    name: Callable[[int], object],
+    named: int = 5,
+    weight: float = 1,
+) -> None:
+    """Draw the points, and name the flagged ones that stand out; sideways, by `weight`."""
+    size = 5 if len(x) < 500 else 2.5
     for chosen, colour, label in ((~flagged, GOOD, "not flagged"), (flagged, BAD, "flagged")):
         axes.plot(
             x[chosen], y[chosen], "o", ms=size, mew=0, c=colour, alpha=0.8, label=label, rasterized=True
@@ -79,7 +100,7 @@ def _points(
         * flagged
     )
     for place in np.argsort(-standing_out)[: min(3 * named, (standing_out > 0).sum())]:
-        (across, _), row, point = (spot := spots[place]), rows[place], (x[place], y[place])
+        (across, _), point = (spot := spots[place]), (x[place], y[place])
         if len(placed) < named and not any((np.abs(spot - other) < [0.4, 0.06]).all() for other in placed):
             side = {"xytext": (-4, 0), "ha": "right"} if across > 0.6 else {"xytext": (4, 0)}
             style: dict[str, Any] = {
@@ -89,7 +110,7 @@ def _points(
                 "parse_math": False,
                 **side,
             }
-            axes.annotate(_short(found.names[row]), point, **style).set_in_layout(False)
+            axes.annotate(_short(name(place)), point, **style).set_in_layout(False)
             placed.append(spot)
 
 
@@ -260,3 +281,16 @@ def plot_history(found: Findings, axes: Axes | None = None) -> Axes:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     _logarithmic(axes, "y")
     return _legend(_label(axes, "round", "step or share", "Training"))
+
+# %% ../../nbs/4_people/44_plots.ipynb #9fbf35b4
+def plot_outlier_map(pca: RobustPCA, X: Any, axes: Axes | None = None) -> Axes:
+    """Score distance against orthogonal distance, with their cut-offs."""
+    axes, table = _axes(axes), pca.outlier_map(X)
+    points = table[["score_distance", "orthogonal_distance"]].to_numpy()
+    worst = np.argsort(-(points / pca.cutoffs_.clip(1e-100)).max(1))[:100]
+    rows = np.union1d(worst, spread_out(len(table), 4000))
+    axes.axvline(pca.cutoffs_[0], c=FIT, lw=1, label="cut-offs")
+    axes.axhline(pca.cutoffs_[1], c=FIT, lw=1)
+    odd = (table.kind != "regular").to_numpy()[rows]
+    _scatter(axes, points[rows, 0], points[rows, 1], odd, lambda place: table.index[rows[place]])
+    return _legend(_label(axes, "score distance", "orthogonal distance", "Outlier map"))

@@ -19,8 +19,8 @@ from matplotlib.figure import Figure
 
 from ..estimator.summary import column_table, spreads, to_digit
 from . import plots
+from .drafts import draft_of
 from .findings import Findings
-from .writing import draft_of
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'MOST_COLUMNS', 'PAGE', 'write_report']

@@ -5,52 +5,22 @@
 # %% ../../nbs/4_people/42_writing.ipynb #f2fa0fbc
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from .drafts import draft_of
 from .long_files import PARQUET
 from .numbers import parse
 from .reading import WORKBOOKS, Sheet
 
 # %% auto #0
-__all__ = ['require_writable', 'draft_of', 'require_format', 'write_sheet', 'write_pieces']
+__all__ = ['require_format', 'write_sheet', 'write_pieces']
 
 # %% ../../nbs/4_people/42_writing.ipynb #fb256905
-def require_writable(path: Path, *others: Path) -> None:
-    """Refuse a path that cannot be written, or that is one of the `others`."""
-    for other in others:
-        if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
-            raise ValueError(
-                f"Writing {path} would overwrite the input or another output. Choose another name."
-            )
-    folder = path.resolve().parent
-    if (
-        not (folder.is_dir() and os.access(folder, os.W_OK))
-        or path.exists()
-        and not (path.is_file() and os.access(path, os.W_OK))
-    ):
-        raise ValueError(f"Cannot write {path}. Name a file in a folder that exists and is writable.")
-    tempfile.TemporaryFile(dir=folder).close()
-
-
-@contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
-    """A path to write to, which replaces `path` if all goes well."""
-    path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        yield (draft := Path(folder) / path.name)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-
-# %% ../../nbs/4_people/42_writing.ipynb #b1c44b22
 def require_format(path: Path, rows: int = 0) -> None:
     """Refuse a suffix that promises a format which cannot be written, or cannot hold the rows."""
     if path.suffix.lower() == ".xlsx" and rows >= 2**20:

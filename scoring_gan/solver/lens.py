@@ -121,17 +121,13 @@ class Sentry:
         weights = weigh(view, lens, self.network, rule)
         return weights, real_sums(view.y, view.d2, counts * weights, eta, filled)
 
-    @torch.autocast("cpu", enabled=False)
     def __call__(self, x: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         """For rows that had `weights` in the fit: the log odds of being in a group, and its number."""
-        if x.sum().isnan():
-            filled = fill(self.law, x)
-            y = (
-                (filled.y * (x.shape[-1] / filled.gaps.seen.clamp_min(1)).sqrt()[..., None])
-                .clamp(-FAR, FAR)
-                .float()
-            )
-        else:
-            y = self.law.whiten_single(x)
-        lens = self._lens
-        return self.network.excess(lens.look(y, weights.float()).moved(lens.own))
+        with torch.autocast(x.device.type, enabled=False):
+            if x.sum().isnan():
+                filled = fill(self.law, x)
+                stretch = (x.shape[-1] / filled.gaps.seen.clamp_min(1)).sqrt()
+                y = (filled.y * stretch[..., None]).clamp(-FAR, FAR).float()
+            else:
+                y = self.law.whiten_single(x)
+            return self.network.excess(self._lens.look(y, weights.float()).moved(self._lens.own))

@@ -121,7 +121,7 @@ def suspect_directions(
     count: int,
 ) -> tuple[Tensor, Tensor]:
     """The `count` distinct directions along which the rows are least Gaussian, and their evidence."""
-    spare = min(80, 40_000 // y.shape[1], 6 * y.shape[2])
+    spare = min(80, 40_000 // y.shape[1], 10 * y.shape[2])
     candidates = torch.cat([hunches, trend_directions(y, weights), normalize(y[:, :spare], dim=-1)], 1)
     rough, _ = best_distinct(*pursue(y, weights, candidates, steps=3, blur=0.4), max(count, 12, spare // 2))
     return best_distinct(*pursue(y, weights, rough, steps=3, blur=0.22), count)

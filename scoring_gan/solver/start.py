@@ -36,7 +36,9 @@ def column_scales(x: Tensor, weights: Tensor) -> Student:
     spread = median((x.mT - centre).abs(), seen)[..., 0]
     spread = spread if (spread > 0).all() else spread.where(spread > 0, grain(x))
     spread = spread.where(spread > 0, 1)
-    return Student(centre[..., 0], spread.diag_embed(), x.new_zeros(len(x)))
+    return Student(centre[..., 0], spread.diag_embed(), x.new_zeros(len(x))).knowing(
+        (1 / spread).diag_embed()
+    )
 
 # %% ../../nbs/2_solver/23_start.ipynb #9327e9ed
 def _ridge(p: int) -> float:
@@ -120,6 +122,12 @@ def off_majority(values: Tensor, kept: Tensor, half: Tensor) -> Tensor:
     return (gap > 3 * deviation) & (inside - background > half[:, None, None])
 
 # %% ../../nbs/2_solver/23_start.ipynb #459f7110
+def _fan(width: int, like: Tensor) -> Tensor:
+    """The axes, and the diagonals between neighbours."""
+    axes = torch.eye(width, dtype=like.dtype, device=like.device)
+    return normalize(torch.cat([axes, axes[1:] + axes[:-1], axes[1:] - axes[:-1]]), dim=-1)
+
+
 def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
     batch, n, p = y.shape
     width = min(p, 8)
@@ -127,8 +135,10 @@ def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
     principal = torch.linalg.eigh(ellipse.root.mT @ ellipse.root).eigenvectors.mT.float()
     axes = principal[:, bands[:, None] + torch.arange(width, device=y.device)]  # (batch, band, width, p)
     within = (axes.flatten(1, 2) @ y.mT).view(-1, width, n).mT
-    each = torch.eye(width, dtype=y.dtype, device=y.device).expand(len(within), -1, -1)
-    found, evidence = pursue(within, weights.repeat_interleave(len(bands), 0), each, steps=3, blur=0.35)
+    weights_within = weights.repeat_interleave(len(bands), 0)
+    starts = _fan(width, y).expand(len(within), -1, -1)
+    each, _ = best_distinct(*pursue(within, weights_within, starts, steps=0, blur=0.25), width)
+    found, evidence = pursue(within, weights_within, each, steps=2, blur=0.25)
     found = (found.view(batch, -1, width, width) @ axes).flatten(1, 2)
     columns = normalize(ellipse.inverse_root.mT, dim=-1).float()
     ranked = (found, evidence.view(batch, -1)), pursue(y, weights, columns, steps=0, blur=0.4)
