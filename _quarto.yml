@@ -21,6 +21,11 @@ website:
       - text: Start here
         href: index.ipynb
       - guide.ipynb
+      - workflows.ipynb
+      - scale.ipynb
+      - migrating.ipynb
+      - section: Case studies
+        contents: 5_studies/*.ipynb
       - 99_api.ipynb
       - benchmarks.ipynb
       - paper.ipynb
@@ -30,8 +35,8 @@ website:
         contents: 2_solver/*.ipynb
       - section: Inside the estimator
         contents: 3_estimator/*.ipynb
-      - section: Inside the commands
+      - section: Inside the tools
         contents: 4_people/*.ipynb
-      - development.ipynb
+      - contributing.ipynb
 
 metadata-files: [nbdev.yml]

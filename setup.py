@@ -17,10 +17,12 @@ setup(
     long_description=(root / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     packages=find_packages(include=["scoring_gan*"]),
+    package_data={"scoring_gan": ["py.typed"]},
     install_requires=package["requirements"].split(),
     extras_require={
         "benchmark": benchmark,
         "dev": benchmark + package["dev_requirements"].split(),
+        "embeddings": ["sentence-transformers"],
         "lab": ["jupyterlab"],
     },
 )

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from scoring_gan import __version__
+
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+NOTEBOOKS.remove(ROOT / "nbs/5_studies/54_embeddings.ipynb")  # it downloads a model; see scripts/embeddings
 LAYERS = ["game", "solver", "estimator", "people"]
 
 
@@ -59,3 +62,8 @@ def test_imports_point_down(layer):
     found = [name for path in (ROOT / "scoring_gan" / layer).glob("*.py") for name in imports(path)]
     assert any(name.startswith("scoring_gan.game") for name in found)
     assert not [name for name in found if name.startswith(tuple(forbidden))]
+
+
+def test_the_citation_and_the_changelog_have_this_version():
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")

@@ -8,6 +8,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .limits import require_within_limits
@@ -16,9 +18,18 @@ from .ties import Index, Mask, distinct_rows
 from ..game.contamination import Array
 
 # %% auto #0
-__all__ = ['Entry', 'entered', 'whole_table', 'fitted_columns']
+__all__ = ['TakesGaps', 'Entry', 'entered', 'whole_table', 'fitted_columns']
 
 # %% ../../nbs/3_estimator/31b_entry.ipynb #c057ab66
+class TakesGaps(BaseEstimator):
+    """Tells scikit-learn that NaN is allowed."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
 class Entry(NamedTuple):
     """A table, and those of its rows that are distinct and not empty."""
 

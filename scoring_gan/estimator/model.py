@@ -17,15 +17,15 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.base import OutlierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, estimator_html_repr
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .cells import likeliest
 from .chunks import Chunks, long_or_whole, sample_of, sample_rows, sample_table
 from .covariance import covariance_factor, in_users_units
-from .entry import Entry, entered, fitted_columns, whole_table
+from .entry import Entry, TakesGaps, entered, fitted_columns, whole_table
 from .explanation import diagnose, find_groups
 from .feeding import Weighing, beyond_sample
 from .fitting import Beyond, Play, fit_rows
@@ -53,7 +53,7 @@ def _fingerprint(table: Table) -> int:
     return zlib.crc32(table.values[:: 1 + len(table.values) // 8].tobytes())
 
 
-class ScoringGAN(OutlierMixin, BaseEstimator):
+class ScoringGAN(OutlierMixin, TakesGaps):
     """Robust location, scatter and outliers, from a game against a discriminator."""
 
     _remedy, _in_chunks = "raise max_iter", True
@@ -79,11 +79,6 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
         self.max_iter = max_iter
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "outliers_")
@@ -244,12 +239,18 @@ class ScoringGAN(OutlierMixin, BaseEstimator):
         """The fitted columns of X, with each gap filled by its regression on the rest of its row."""
         return np.concatenate([likeliest(self._law, table.values) for table in self._tables(X)])
 
+    def _unshrunk(self, X: Any) -> Array:
+        """The plain covariance of the good rows of the fitted table X, which may be singular."""
+        kept = self.membership_ * ~self.outliers_ + 1e-300
+        residuals = (self.impute(X) - self.location_).clip(-1e100, 1e100) * np.sqrt(kept / kept.sum())[
+            :, None
+        ]
+        return residuals.T @ residuals
+
     def score(self, X: Any, y: Any = None) -> float:
-        """The median log density of the rows, which bad rows cannot sway. Higher is better."""
+        """The mean log density of the rows under the fitted Student t, with gaps as `impute` fills them."""
         d2, p = torch.from_numpy(self.mahalanobis(X) * self._factor), len(self.columns_)
-        density = (
-            log_density(d2.median()[None, None], p, self._law.eta) - torch.linalg.slogdet(self._law.root)[1]
-        )
+        density = log_density(d2[None], p, self._law.eta).mean() - torch.linalg.slogdet(self._law.root)[1]
         return float(density) - p / 2 * math.log(2 * math.pi)
 
     def score_samples(self, X: Any) -> Array:

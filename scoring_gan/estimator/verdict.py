@@ -131,9 +131,9 @@ SHORT = 1000
 def _held_out(play: Play) -> tuple[Array, float]:
     """The inflation of each fitted row, and of a new row."""
     (n, p), new = play.z.shape, float(play.inflation(np.ones(1), np.zeros(1))[0])
-    if not play.wide and n > max(3000, 30 * p):  # so many rows that a typical distance will do for each
+    if not play.wide and n > max(3000, 100 * p):  # so many rows that a typical distance will do for each
         return play.inflation(np.full(n, p * 1.0), play.weights), new
-    if not play.wide and not np.isnan(play.z).any():
+    if not play.wide and n <= 3000 and not np.isnan(play.z).any():
         return play.inflation(play.d2, play.weights), new
     filled = (fill(play.fit.generator, torch.from_numpy(chunk)[None]) for chunk in _in_chunks(play.z, p))
     d2, seen = np.hstack([[part.d2[0].numpy(), part.gaps.seen[0].numpy()] for part in filled])

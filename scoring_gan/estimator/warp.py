@@ -101,7 +101,10 @@ def straightening(x: Array, kept: Mask, plain: Warp, hint: Array | float = 1.3) 
     if kept.mean() < 0.97 * (~np.isnan(x)).mean():
         whole = _skew(x)
         flank = (np.abs(whole[2]) > 3) & (strength * np.sign(whole[1]) > hint) & (np.abs(skew) > 0.15 * hint)
-        q, skew, strength = (np.where(flank, *pair) for pair in zip(whole, (q, skew, strength), strict=True))
+        uncut = flank | (
+            (np.abs(whole[2]) > 2) & (hint == -np.inf)
+        )  # the caller has no faith in the kept rows
+        q, skew, strength = (np.where(uncut, *pair) for pair in zip(whole, (q, skew, strength), strict=True))
     sign, strength = np.where(skew < 0, -1, 1), np.abs(strength)
     chosen = (strength > 1) & ~plain.altered
     clear = (strength > 2) & (np.abs(skew) > 0.15) & chosen

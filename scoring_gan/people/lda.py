@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import linalg, special
-from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import FitFailedWarning
-from sklearn.utils import Tags, check_consistent_length, column_or_1d
+from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..estimator.cells import likeliest
-from ..estimator.entry import fitted_columns, whole_table
+from ..estimator.entry import TakesGaps, fitted_columns, whole_table
 from ..estimator.many import fit_many
 from ..estimator.model import ScoringGAN
 from ..estimator.tables import require_fittable
@@ -31,7 +31,16 @@ from ..solver.gaps import fill
 __all__ = ['RobustLDA']
 
 # %% ../../nbs/4_people/48b_lda.ipynb #1a4bb298
-class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+def _covariance(model: ScoringGAN, rows: Array, share: float) -> Array:
+    """Of a class that has this share of the good rows."""
+    return (
+        share * model.covariance_ + (1 - share) * model._unshrunk(rows)
+        if model.shrinkage_
+        else model.covariance_
+    )
+
+
+class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, TakesGaps):
     """Linear discriminant analysis of the good rows of each class."""
 
     def __init__(
@@ -41,11 +50,6 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     ) -> None:
         self.priors = priors
         self.estimator = estimator
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the rows of an array, DataFrame or tensor, whose classes are `y`."""
@@ -64,7 +68,7 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
                 raise ValueError(f"Class {name!r} has no value in column {column!r}. Drop one of them.")
         with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
             models = fit_many(parts, **(self.estimator or ScoringGAN()).get_params())
-        if not (fitted := [model for model in models if not model.error_]):
+        if all(model.error_ for model in models):
             raise ValueError(f"No class could be fitted. {models[0].error_}")
 
         good, outliers = np.bincount(labels).astype(float), np.zeros(len(y), bool)
@@ -86,9 +90,10 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
                 for rows, model in zip(parts, models, strict=True)
             ]
         )
-        self.covariance_ = np.average(
-            [model.covariance_ for model in fitted], 0, [model.membership_.sum() for model in fitted]
-        )
+        shares = {k: good[k] for k, model in enumerate(models) if not model.error_}
+        total = sum(shares.values())
+        each = [_covariance(models[k], parts[k], n / total) for k, n in shares.items()]
+        self.covariance_ = np.average(each, 0, list(shares.values()))
         self._separate()
         return self
 

@@ -11,12 +11,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import linalg, stats
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
-from sklearn.utils import Tags, check_array
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimator.chunks import as_chunks, long_or_whole
 from ..estimator.covariance import covariance_factor
+from ..estimator.entry import TakesGaps
 from ..estimator.model import ScoringGAN
 from ..estimator.ties import spread_out
 from ..game.contamination import Array
@@ -28,7 +29,7 @@ __all__ = ['KINDS', 'RobustPCA']
 KINDS = np.array(["regular", "far along", "far off", "far along and off"])
 
 
-class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesGaps):
     """Principal components of the good rows."""
 
     def __init__(
@@ -39,25 +40,27 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.n_components = n_components
         self.estimator = estimator
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    def _count(self, shares: Array) -> int:
-        wanted, p = self.n_components, len(shares)
+    def _count(self, shares: Array, rank: int) -> int:
+        wanted, p = self.n_components, min(len(shares), rank)
         if wanted is None or (isinstance(wanted, Integral) and 1 <= wanted <= p):
             return int(wanted or p)
         if isinstance(wanted, Real) and 0 < wanted < 1:
             return min(p, int(shares.cumsum().searchsorted(wanted)) + 1)
-        raise ValueError(f"n_components must be from 1 to n_features={p}, a share or None, not {wanted!r}.")
+        raise ValueError(
+            f"n_components={wanted!r} must be a share, None, or from 1 to {p}: "
+            f"at most n_features={len(shares)}, and fewer than the good rows."
+        )
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit any table that `ScoringGAN` takes. `y` is ignored."""
         model = clone(self.estimator or ScoringGAN()).fit(X := long_or_whole(X))
-        variances, axes = linalg.eigh(model.covariance_, driver="evd")
+        variances, axes = linalg.eigh(
+            model._unshrunk(X) if model.shrinkage_ else model.covariance_, driver="evd"
+        )
         variances, axes = variances[::-1].clip(1e-15 * variances[-1]), axes.T[::-1]
-        self.n_components_ = k = self._count(shares := variances / variances.sum())
+        self.n_components_ = k = self._count(
+            shares := variances / variances.sum(), max(1, int((~model.outliers_).sum()) - 1)
+        )
         self.estimator_, self.mean_, self.columns_ = model, model.location_, model.columns_
         self.components_ = axes[:k] * np.sign(axes[range(k), np.abs(axes[:k]).argmax(1)])[:, None]
         self.explained_variance_, self.explained_variance_ratio_ = variances[:k], shares[:k]

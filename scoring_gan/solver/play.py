@@ -56,7 +56,7 @@ class Game:
         self.kept, self.wariness = sample.x.new_ones(batch), sample.x.new_ones(batch)
         self.rounds = 0
 
-        self.fakes, self.seed = max(n, 1024, min(4 * n, 100_000 // p)), seed
+        self.fakes, self.seed = max(n, 1024, min(4 * n, 200_000 // p)), seed
         edge = 0.5 / self.fakes
         levels = torch.linspace(edge, 1 - edge, self.fakes, dtype=torch.float64, device=sample.x.device)
         self.fake_rho, self.fake_directions = torch.special.ndtri(levels).float(), self._directions(0)
