@@ -395,6 +395,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'scoring_gan/estimator/verdict.py'),
                                                'scoring_gan.estimator.verdict._null_and_groups': ( '3_estimator/verdict.html#_null_and_groups',
                                                                                                    'scoring_gan/estimator/verdict.py'),
+                                               'scoring_gan.estimator.verdict._own_tails': ( '3_estimator/verdict.html#_own_tails',
+                                                                                             'scoring_gan/estimator/verdict.py'),
                                                'scoring_gan.estimator.verdict._with_ranking': ( '3_estimator/verdict.html#_with_ranking',
                                                                                                 'scoring_gan/estimator/verdict.py'),
                                                'scoring_gan.estimator.verdict.make_judge': ( '3_estimator/verdict.html#make_judge',

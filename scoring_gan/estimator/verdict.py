@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy import special
+from scipy import special, stats
 
 from .cells import cell_law, worst_cell, wrong_cells
 from .core import Ranking, ranking
@@ -144,7 +144,24 @@ def _held_out(play: Play) -> tuple[Array, float]:
     return play.inflation(d2, play.weights), new
 
 
-def _null_and_groups(play: Play, learn_tails: bool) -> tuple[Null, Groups | None]:
+def _own_tails(play: Play, rows: Index, dof: float, scale: float) -> Array | float:
+    """The log odds that the rows' worst cells owe to tails of their own, where columns have such."""
+    if scale == 1:
+        return 0
+    law, p = play.fit.generator, play.z.shape[1]
+    t2 = (
+        worst_cell(fill(law, torch.from_numpy(play.z[rows])[None]), play.least_eta)[1]
+        .numpy()
+        .clip(1e-9, 1e30)
+    )
+    return (stats.f.logpdf(t2, 1, dof, scale=scale) - stats.f.logpdf(t2, 1, 1 / play.least_eta + p - 1)).clip(
+        0
+    )
+
+
+def _null_and_groups(
+    play: Play, learn_tails: bool, cell_tails: tuple[float, float]
+) -> tuple[Null, Groups | None]:
     (n, p), lookout = play.z.shape, play.fit.lookout
     null = fitted = one_law(float(play.fit.generator.eta) if play.wide else play.least_eta)
     rows = spread_out(n, 20_000)
@@ -160,7 +177,7 @@ def _null_and_groups(play: Play, learn_tails: bool) -> tuple[Null, Groups | None
     explained = (
         (null.log_density(d2, p) - fitted.log_density(d2, p)).clip(0, 30) if doubtful and not play.wide else 0
     )
-    units = real_units(log_odds - explained, unit)
+    units = real_units(log_odds - explained - _own_tails(play, rows, *cell_tails), unit)
     if not len(units):
         return null, None
     log_odds = np.where(np.isin(unit, units), log_odds, -np.inf)
@@ -202,8 +219,9 @@ def make_judge(play: Play, x: Array, copies: Index, learn_tails: bool) -> tuple[
 
     Also returns each row's part in the fit: its inflation, its weight, and its inflation in the core.
     """
-    (inflation, new_inflation), (null, groups) = _held_out(play), _null_and_groups(play, learn_tails)
-    cells = *_cell_tails(play), play.cellwise
+    (inflation, new_inflation), cell_tails = _held_out(play), _cell_tails(play)
+    null, groups = _null_and_groups(play, learn_tails, cell_tails)
+    cells = *cell_tails, play.cellwise
     judge = Judge(play.recipe, play.fit.generator, null, groups, x[:0], new_inflation, *cells)
     often = copies >= max(8, copies.sum() / 20, 1 + 5 * np.median(copies))
     if len(records := x[often & (copies < copies.sum() / 2)]):
