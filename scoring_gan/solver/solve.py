@@ -73,7 +73,7 @@ class Budget:
     def after(self, rounds: int, step: Tensor, found: Tensor, passes: int) -> Budget:
         drift = self.drift * ~self.searching + step
         due = (drift > 0.2) | (self.searching & found) | (rounds < 2)
-        rate = self.rate if passes == 1 else (step / self.step.clamp_min(1e-9)).clamp(0.015, 1)
+        rate = self.rate if passes else (step / self.step.clamp_min(1e-9)).clamp(0.015, 1)
         return replace(self, searching=due & (rounds < 16) & (not passes), drift=drift, step=step, rate=rate)
 
     def converged(self, passes: int) -> Tensor:
