@@ -303,6 +303,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                     'scoring_gan/estimator/requests.py'),
                                                 'scoring_gan.estimator.requests.Solver._answers': ( '3_estimator/requests.html#solver._answers',
                                                                                                     'scoring_gan/estimator/requests.py'),
+                                                'scoring_gan.estimator.requests.Solver.batch_size': ( '3_estimator/requests.html#solver.batch_size',
+                                                                                                      'scoring_gan/estimator/requests.py'),
                                                 'scoring_gan.estimator.requests.Solver.eta': ( '3_estimator/requests.html#solver.eta',
                                                                                                'scoring_gan/estimator/requests.py'),
                                                 'scoring_gan.estimator.requests.Solver.run': ( '3_estimator/requests.html#solver.run',

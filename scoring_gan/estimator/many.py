@@ -22,12 +22,9 @@ from .summary import listed
 from ..game.progress import progress
 
 # %% auto #0
-__all__ = ['BATCH_CELLS', 'fit_many']
+__all__ = ['fit_many']
 
 # %% ../../nbs/3_estimator/3f_many.ipynb #c8874874
-BATCH_CELLS = {"cpu": 2**17, "cuda": 2**24}
-
-
 def _fitted(model: ScoringGAN, X: Any, eta: float | None) -> Steps[None]:
     entry = entered(whole_table(X))
     model._conclude(X, entry, (yield from fit_rows(entry.x, entry.table.precision, eta)))
@@ -52,8 +49,8 @@ def fit_many(
         ScoringGAN(**settings)._solver(len(tables) * n, p),
         [ScoringGAN(**settings) for _ in tables],
     )
-    size = max(1, BATCH_CELLS[torch.device(solver.device).type] // max(n * p, 500))
-    with progress("fit_many", "tables", len(tables)) as advance, suitable_threads(size * n * p):
+    size = 3 * solver.batch_size(n * p)  # enough that those which need a second game fill a batch too
+    with progress("fit_many", "tables", len(tables)) as advance, suitable_threads(n * p):
         for first in range(0, len(tables), size):
             batch = list(zip(models[first : first + size], tables[first : first + size], strict=True))
             errors = solver.run_many([_fitted(model, X, solver.eta) for model, X in batch])

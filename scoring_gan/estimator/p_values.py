@@ -117,7 +117,11 @@ def learn_null(d2: Array, p: int, least_eta: float, learn_tails: bool = True, dr
     joint = np.exp(likelihood - likelihood.max()) * prior * TAIL_PRIOR[: len(eta), None, None]
     posterior, without = (
         joint.sum(2) + 1e-300,
-        (joint.reshape(len(eta), 1, -1) @ (1 / each).reshape(len(eta), -1, len(points)))[:, 0] + 1e-300,
+        (
+            joint.astype(np.float32).reshape(len(eta), 1, -1)
+            @ np.reciprocal(each, out=each).reshape(len(eta), -1, len(points))
+        )[:, 0].astype(float)
+        + 1e-300,
     )
     without /= without.sum(0)
     chance = posterior.sum(1)

@@ -19,10 +19,11 @@ from ..game.scores import ScoringRule
 from ..solver.solve import Feed, solve_batch
 
 # %% auto #0
-__all__ = ['Result', 'FAILURES', 'Steps', 'Request', 'Solver']
+__all__ = ['Result', 'BATCH_CELLS', 'FAILURES', 'Steps', 'Request', 'Solver']
 
 # %% ../../nbs/3_estimator/36b_requests.ipynb #82558199
 Result = TypeVar("Result")
+BATCH_CELLS = {"cpu": 2**16, "cuda": 2**24}
 # What one table's contents can cause
 FAILURES = ValueError, ArithmeticError, torch.linalg.LinAlgError  # type: ignore[attr-defined]
 
@@ -69,6 +70,10 @@ class Solver:
             raise result
         return result
 
+    def batch_size(self, cells: int) -> int:
+        """How many tables of so many cells to play at once. A tiny table still has its generated rows."""
+        return max(1, BATCH_CELLS[torch.device(self.device).type] // max(cells, 500))
+
     def _answers(self, requests: list[Request]) -> list[Fit | Exception]:
         try:
             return [*self(requests)]
@@ -98,5 +103,12 @@ class Solver:
                     results[number] = error
             answers = {}
             for batch in alike.values():
-                answers.update(zip(batch, self._answers([*batch.values()]), strict=True))
+                requests = [*batch.values()]
+                size = self.batch_size(requests[0].z.size)
+                fits = [
+                    fit
+                    for first in range(0, len(requests), size)
+                    for fit in self._answers(requests[first : first + size])
+                ]
+                answers.update(zip(batch, fits, strict=True))
         return [results[number] for number in range(len(tables))]

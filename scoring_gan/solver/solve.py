@@ -209,6 +209,8 @@ def solve_batch(
     )
     if counts.shape != x.shape[:2] or not (counts >= 0).all() or not (counts.sum(-1) > x.shape[-1]).all():
         raise ValueError("counts must have shape (batch, n), be at least 0, and add up to more than p rows.")
+    # Once it has freed a block this large, glibc reuses smaller ones and stops mapping fresh pages for each.
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
     with torch.inference_mode(), torch.autocast(x.device.type, enabled=False):
         return _solve(
             x, counts, rule, None if dof is None else 1 / dof, seed, max_rounds, patience, on_round, feed

@@ -23,13 +23,14 @@ def explained(counts: Tensor, chances: Tensor) -> Tensor:
     """V for bin `counts` under a law that gives the bins `chances`; both run along the last axis."""
     total = counts.sum(-1, keepdim=True)
     cap = 1 + (3.5 / total.sqrt()).clamp_min(0.07)
-    good = total
+    good, enough = total, counts / (cap * chances)  # a bin is at the cap with fewer good rows than this
+    capped = torch.empty_like(enough)
     for _ in range(5):
-        capped = (counts - cap * good * chances).sign_().clamp_min_(0)  # floats are quicker than booleans
+        torch.gt(enough, good, out=capped)  # as floats, which are quicker
         room = (1 - cap * (chances * capped).sum(-1, keepdim=True)).clamp_min(0.1)
         good = ((total - (counts * capped).sum(-1, keepdim=True)) / room).clamp_min(0.3 * total)
-    ratio = (counts / (good * chances)).minimum(cap)
-    return (good * chances * (ratio - 1) - counts * ratio.clamp_min(1e-30).log()).sum(-1)
+    ratio = enough.div_(good).clamp_(1e-30, 1).mul_(cap)
+    return ((ratio - 1).mul_(chances).mul_(good) - ratio.log_().mul_(counts)).sum(-1)
 
 # %% ../../nbs/2_solver/22_tails.ipynb #c9482812
 TAILS = tuple((1.25 * step / 13) ** 2 for step in range(14))
