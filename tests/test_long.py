@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import torch
 
-from scoring_gan import Findings, ScoringGAN, open_table
+from scoring_gan import Findings, RobustLDA, ScoringGAN, fit_many, open_table
 from scoring_gan.estimator import chunks, limits
 from scoring_gan.estimator import model as model_module
 from scoring_gan.game.contamination import contaminated, scatter_error
@@ -140,3 +140,14 @@ except KeyboardInterrupt:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60)[0].split() == ["stopped"]
+
+
+def test_everything_that_takes_a_table_takes_a_file(tmp_path):
+    frame = pd.DataFrame(contaminated("clean", 200, 3).data, columns=list("abc"))
+    frame.to_parquet(path := tmp_path / "x.parquet")
+    assert list(fit_many([open_table(path)])[0].feature_names_in_) == list("abc")
+    y = frame.a > frame.a.median()
+    assert RobustLDA().fit(open_table(path), y).score(open_table(path), y) > 0.9
+    path.write_bytes(path.read_bytes()[:-50])
+    with pytest.raises(ValueError, match="x.parquet is not a Parquet file"):
+        open_table(path)

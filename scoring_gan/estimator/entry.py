@@ -12,13 +12,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from .chunks import Chunks, stacked
 from .limits import require_within_limits
 from .tables import Table, as_table, require_fittable
 from .ties import Index, Mask, distinct_rows
 from ..game.contamination import Array
 
 # %% auto #0
-__all__ = ['TakesGaps', 'Entry', 'entered', 'whole_table', 'fitted_columns']
+__all__ = ['TakesGaps', 'Entry', 'entered', 'whole_table', 'note_columns', 'fitted_columns']
 
 # %% ../../nbs/3_estimator/31b_entry.ipynb #c057ab66
 class TakesGaps(BaseEstimator):
@@ -56,13 +57,19 @@ def whole_table(X: Any) -> Table:
     """X as numbers, unless it is past the limits."""
     if len(getattr(X, "shape", ())) == 2:
         require_within_limits(X.shape[0], X.shape[1], held=X.shape[0])  # before the work of converting it
-    table = as_table(X)
+    table = as_table(stacked(list(X)) if isinstance(X, Chunks) else X)
     require_within_limits(len(table.index), len(table.columns), held=len(table.index))
     return table
 
 
+def note_columns(model: Any, X: Any) -> None:
+    """Record the number and names of the columns, as scikit-learn does."""
+    validate_data(model, next(X.read(1)) if isinstance(X, Chunks) else X, skip_check_array=True)
+
+
 def fitted_columns(model: Any, X: Any, positions: list[int], labels: range | None = None) -> Table:
     """The columns of new rows that a model was fitted on, once their number and names are checked."""
+    X = stacked(list(X)) if isinstance(X, Chunks) else X
     plain = not hasattr(X, "columns") and len(positions) == model.n_features_in_
     table = as_table(X, None, labels) if plain else None  # its shape is checked first
     validate_data(model, X, skip_check_array=True, reset=False)

@@ -5,11 +5,11 @@
 # %% ../../nbs/3_estimator/3f_many.ipynb #7c0aff3f
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
@@ -25,6 +25,12 @@ from ..game.progress import progress
 __all__ = ['fit_many']
 
 # %% ../../nbs/3_estimator/3f_many.ipynb #c8874874
+def _shape(X: Any) -> tuple[int, int]:
+    """A guess is enough, since it only sizes the batches."""
+    shape = getattr(X, "shape", (len(X) if isinstance(X, list) else 1, 10))
+    return (shape[0], shape[1]) if len(shape) == 2 else (1, 1)
+
+
 def _fitted(model: ScoringGAN, X: Any, eta: float | None) -> Steps[None]:
     entry = entered(whole_table(X))
     model._conclude(X, entry, (yield from fit_rows(entry.x, entry.table.precision, eta)))
@@ -41,10 +47,7 @@ def fit_many(
             f"Pass a list of tables or an array (tables, rows, columns), not the shape {tuple(shape)}."
         )
     tables = list(tables)
-    n, p = np.max(
-        [np.resize(getattr(X, "shape", None) or (len(X), 10), 2) for X in tables if X is not None] + [(1, 1)],
-        0,
-    )
+    n, p = max(map(_shape, tables), key=math.prod, default=(1, 1))
     solver, models = (
         ScoringGAN(**settings)._solver(len(tables) * n, p),
         [ScoringGAN(**settings) for _ in tables],

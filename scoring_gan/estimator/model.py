@@ -20,12 +20,12 @@ from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import estimator_html_repr
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .cells import likeliest
 from .chunks import Chunks, long_or_whole, sample_of, sample_rows, sample_table
 from .covariance import covariance_factor, in_users_units
-from .entry import Entry, TakesGaps, entered, fitted_columns, whole_table
+from .entry import Entry, TakesGaps, entered, fitted_columns, note_columns, whole_table
 from .explanation import diagnose, find_groups
 from .feeding import Weighing, beyond_sample
 from .fitting import Beyond, Play, fit_rows
@@ -127,7 +127,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
             )
 
     def _conclude(self, X: Any, entry: Entry, play: Play) -> None:
-        validate_data(self, X, skip_check_array=True)
+        note_columns(self, X)
         self._judge, in_fit = make_judge(play, entry.x, entry.copies, as_dof(self.tails) is None)
         self._pieces, self._piece_inflation = np.zeros(0, np.int64), float(in_fit[play.weights.argmax(), 0])
         self._keep_law(entry.table, play, entry.x)

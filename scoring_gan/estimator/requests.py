@@ -25,7 +25,7 @@ __all__ = ['Result', 'BATCH_CELLS', 'FAILURES', 'Steps', 'Request', 'Solver']
 Result = TypeVar("Result")
 BATCH_CELLS = {"cpu": 2**16, "cuda": 2**24}
 # What one table's contents can cause
-FAILURES = ValueError, ArithmeticError, torch.linalg.LinAlgError  # type: ignore[attr-defined]
+FAILURES = ValueError, TypeError, ArithmeticError, torch.linalg.LinAlgError  # type: ignore[attr-defined]
 
 
 class Request(NamedTuple):

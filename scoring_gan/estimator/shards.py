@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import math
+import os
 import warnings
 from collections.abc import Callable
 from datetime import timedelta
@@ -86,6 +87,10 @@ def fit_sharded(
 ) -> ScoringGAN:
     """Fit the rows of all processes. Each gets the same fit, and the verdicts on its own rows."""
     if not dist.is_initialized():
+        if "RANK" not in os.environ:
+            raise ValueError(
+                "There is no process group. Start the program with torchrun, or use ScoringGAN.fit."
+            )
         dist.init_process_group("gloo", timeout=timedelta(minutes=10))
         try:
             return fit_sharded(shard, **settings)

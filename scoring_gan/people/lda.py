@@ -16,10 +16,10 @@ from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, Trans
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ..estimator.cells import likeliest
-from ..estimator.entry import TakesGaps, fitted_columns, whole_table
+from ..estimator.entry import TakesGaps, fitted_columns, note_columns, whole_table
 from ..estimator.many import fit_many
 from ..estimator.model import ScoringGAN
 from ..estimator.tables import require_fittable
@@ -81,7 +81,7 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
                 f"priors must be {len(good)} positive numbers, one for each class, not {self.priors!r}."
             )
 
-        validate_data(self, X, skip_check_array=True)
+        note_columns(self, X)
         self.classes_, self.priors_, self.outliers_ = classes, priors / priors.sum(), outliers
         self.columns_, self._positions = table.columns, table.positions
         self.means_ = np.array(

@@ -66,7 +66,10 @@ def _parquet(path: Path) -> Chunks:
                     range(first, first := first + len(batch))
                 )
 
-    n, schema = parquet.read_metadata(path).num_rows, parquet.read_schema(path)
+    try:
+        n, schema = parquet.read_metadata(path).num_rows, parquet.read_schema(path)
+    except pa.ArrowInvalid:
+        raise ValueError(f"{path} is not a Parquet file, or is cut short. Write it again.") from None
     names = [
         field.name for field in schema if field.name != "__index_level_0__" or "int" not in str(field.type)
     ]
