@@ -106,8 +106,9 @@ class Game:
         measured = dispersion(gaussian, counts * self._unclaimed() * taper(rho))
         self.dispersion = (1 + self.wariness * (measured - 1)).minimum(3 * self.dispersion)
         network, self.claims = train(y, counts, self.claims, eta, self.finest, self.dispersion)
-        # Old units go on growing a little, which is no reason to search again.
-        won = (counts * (unclaimed - self._unclaimed() - 0.05 * (1 - unclaimed))).sum(-1)
+        # Old units go on growing a little. Where searches are costly, that is no reason for another.
+        growth = 0.05 * (1 - unclaimed) * (every.shape[1] > 2000)
+        won = (counts * (unclaimed - self._unclaimed() - growth)).sum(-1)
         if y.shape != every.shape:
             self.claims = network.respond(features(every, network.axes))[0]
         return network, won
