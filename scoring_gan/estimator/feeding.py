@@ -50,19 +50,14 @@ class Weighing:
         """The sum over all the pieces, or an empty list if they have no rows."""
         device, total, rng = torch.device(solver.device), list[Sums](), np.random.default_rng(0)
         sentry, rule = map_tensors(lambda tensor: tensor.to(device), self.sentry), as_rule(solver.rule)
-        for x in pieces:
-            z, blur = self.recipe(x), self.recipe.warp.blur
-            z = (
-                np.where(wrong_cells(self.judge_of_cells, z)[0], np.nan, z)
-                if self.judge_of_cells and len(z)
-                else z
-            )
-            z = z + blur * rng.normal(size=z.shape) if blur.any() else z
-            for chunk in (
-                torch.split(torch.from_numpy(z)[None].to(device), chunk_rows(len(blur), device), 1)
-                if len(z)
-                else ()
-            ):
+        blur = self.recipe.warp.blur
+        for x in filter(len, pieces):
+            z = self.recipe(x)
+            if self.judge_of_cells:
+                z = np.where(wrong_cells(self.judge_of_cells, z)[0], np.nan, z)
+            if blur.any():
+                z = z + blur * rng.normal(size=z.shape)
+            for chunk in torch.split(torch.from_numpy(z)[None].to(device), chunk_rows(len(blur), device), 1):
                 ones = chunk.new_ones(chunk.shape[:2], dtype=torch.float32)
                 total = [sum(total, sentry.weigh(chunk, ones, ones, rule)[1])]
         return on_cpu(total)

@@ -17,7 +17,7 @@ MAX_COLUMNS = 10_000
 
 def memory_needed(n: int, p: int, held: int) -> float:
     """Bytes for a fit of n rows, `held` of them in memory."""
-    trained = min(held, max(8192, 12_000 + 15 * p))
+    trained = min(held, 12_000 + 15 * p)
     return 8 * p * (8 * p + 10 * trained + 2 * held) + 100 * held + 17 * n
 
 

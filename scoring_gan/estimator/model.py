@@ -332,7 +332,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         return Geometry(table.values, self._judge, self._judged(table), self._law, self._groups.whitened)
 
     def _repr_html_(self) -> str:
-        return as_html(self) if hasattr(self, "outliers_") else estimator_html_repr(self)
+        return as_html(self) if self.__sklearn_is_fitted__() else estimator_html_repr(self)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}

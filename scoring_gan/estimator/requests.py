@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -83,19 +83,13 @@ class Solver:
     def run_many(self, tables: list[Steps[Result]]) -> list[Result | Exception]:
         """Answer the requests of many tables together. One that fails has its error for a result."""
         results: dict[int, Result | Exception] = {}
-        answers: dict[int, Fit | Exception | None] = dict.fromkeys(range(len(tables)))
+        answers: dict[int, Any] = dict.fromkeys(range(len(tables)))  # sending None starts a generator
         while answers:
             alike: dict[object, dict[int, Request]] = defaultdict(dict)
             for number, answer in answers.items():
                 steps = tables[number]
                 try:
-                    request = (
-                        next(steps)
-                        if answer is None
-                        else steps.throw(answer)
-                        if isinstance(answer, Exception)
-                        else steps.send(answer)
-                    )
+                    request = steps.throw(answer) if isinstance(answer, Exception) else steps.send(answer)
                     alike[request.z.shape, bool(tables[1:] and np.isnan(request.z).any())][number] = request
                 except StopIteration as stop:
                     results[number] = stop.value
