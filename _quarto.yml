@@ -25,18 +25,28 @@ website:
       - scale.ipynb
       - migrating.ipynb
       - section: Case studies
-        contents: 5_studies/*.ipynb
+        contents: 8_studies/*.ipynb
       - 99_api.ipynb
       - benchmarks.ipynb
       - paper.ipynb
       - section: The book
         contents: 1_game/*.ipynb
-      - section: Inside the solver
-        contents: 2_solver/*.ipynb
-      - section: Inside the estimator
-        contents: 3_estimator/*.ipynb
-      - section: Inside the tools
-        contents: 4_people/*.ipynb
+      - section: The code
+        contents:
+          - section: Base
+            contents: 0_base/*.ipynb
+          - section: Solver
+            contents: 2_solver/*.ipynb
+          - section: Tables
+            contents: 3_tables/*.ipynb
+          - section: Outliers
+            contents: 4_outliers/*.ipynb
+          - section: Fitting
+            contents: 5_fitting/*.ipynb
+          - section: Estimators
+            contents: 6_estimator/*.ipynb
+          - section: Files and views
+            contents: 7_people/*.ipynb
       - contributing.ipynb
 
 metadata-files: [nbdev.yml]

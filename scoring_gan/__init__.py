@@ -12,12 +12,16 @@ __all__ = ['ScoringGAN', 'fit_many', 'fit_sharded', 'open_table', 'save', 'load'
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .estimator.lda import RobustLDA
+from .estimator.pca import RobustPCA
+from .estimator.riemann import channel_covariance
+from .game.generators import G1, G2, G3, G4
+
 from .estimator.many import fit_many
 from .estimator.model import ScoringGAN
 from .estimator.paper_gan import PaperGAN
 from .estimator.shards import fit_sharded
 from .game.depth import deepest_scatter, matrix_depth
-from .game.elliptical import G1, G2, G3, G4
 from .game.networks import T1, T2, T3, T4, deep, unbounded
 from scoring_gan.game.scores import (
     Beta,
@@ -32,16 +36,14 @@ from scoring_gan.game.scores import (
 from .game.training import Schedule, algorithm_1
 from .game.two_samples import divergence
 from .people.findings import Findings
-from .people.lda import RobustLDA
 from .people.long_files import open_table
-from .people.pca import RobustPCA
-from .people.riemann import channel_covariance
 from .people.saving import load, save
 
 if TYPE_CHECKING:
+    from scoring_gan.estimator.portfolio import SkfolioCovariance as SkfolioCovariance
+
     from scoring_gan.people import plots
     from scoring_gan.people.explorer import explore
-    from scoring_gan.people.portfolio import SkfolioCovariance as SkfolioCovariance
     from scoring_gan.people.report import write_report
 
 __version__ = "0.3.0"
@@ -57,14 +59,13 @@ _all_ = [
 # %% ../nbs/99_api.ipynb #2c1d8c57
 def __getattr__(name: str) -> Any:
     """Load matplotlib, ipywidgets and skfolio only for those who use them."""
-    if name not in (
-        homes := {
-            "plots": "plots",
-            "explore": "explorer",
-            "write_report": "report",
-            "SkfolioCovariance": "portfolio",
-        }
-    ):
+    homes = {
+        "plots": "people.plots",
+        "explore": "people.explorer",
+        "write_report": "people.report",
+        "SkfolioCovariance": "estimator.portfolio",
+    }
+    if name not in homes:
         raise AttributeError(f"module 'scoring_gan' has no attribute {name!r}")
-    module = importlib.import_module(f"scoring_gan.people.{homes[name]}")
+    module = importlib.import_module(f"scoring_gan.{homes[name]}")
     return module if name == "plots" else getattr(module, name)

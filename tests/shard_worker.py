@@ -9,8 +9,8 @@ import numpy as np
 import torch.distributed as dist
 
 from scoring_gan import fit_sharded
-from scoring_gan.estimator.feeding import Weighing
 from scoring_gan.estimator.shards import ShardError
+from scoring_gan.fitting.feeding import Weighing
 from scoring_gan.game.contamination import contaminated
 
 

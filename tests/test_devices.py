@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from scoring_gan.people.gpu import compare
+from benchmarks.gpu import compare
 
 ABSENT = "tqdm pyarrow ipywidgets clevercsv charset_normalizer python_calamine xlsxwriter statsmodels nbdev"
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from scoring_gan import Beta, Savage, ScoringGAN
-from scoring_gan.game import progress
+from scoring_gan.base import progress
 from scoring_gan.game.contamination import contaminated, scatter_error
 from scoring_gan.solver.solve import solve_batch
 

@@ -11,10 +11,10 @@ import pytest
 import torch
 
 from scoring_gan import Findings, RobustLDA, ScoringGAN, fit_many, open_table
-from scoring_gan.estimator import chunks, limits
 from scoring_gan.estimator import model as model_module
 from scoring_gan.game.contamination import contaminated, scatter_error
 from scoring_gan.people.command import main
+from scoring_gan.tables import chunks, limits
 
 N, P = 120_000, 8
 

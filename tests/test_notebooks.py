@@ -12,8 +12,8 @@ from scoring_gan import __version__
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
-NOTEBOOKS.remove(ROOT / "nbs/5_studies/54_embeddings.ipynb")  # it downloads a model; see scripts/embeddings
-LAYERS = ["game", "solver", "estimator", "people"]
+NOTEBOOKS.remove(ROOT / "nbs/8_studies/04_embeddings.ipynb")  # it downloads a model; see scripts/embeddings
+LAYERS = ["base", "game", "solver", "tables", "outliers", "fitting", "estimator", "people"]
 
 
 def run(program, *arguments, cwd):
@@ -57,13 +57,20 @@ def imports(path):
 @pytest.mark.parametrize("layer", LAYERS[:-1])
 def test_imports_point_down(layer):
     forbidden = [f"scoring_gan.{above}" for above in LAYERS[LAYERS.index(layer) + 1 :]] + ["matplotlib"]
-    if layer != "estimator":
+    if LAYERS.index(layer) < LAYERS.index("tables"):
         forbidden += ["pandas", "sklearn"]
     found = [name for path in (ROOT / "scoring_gan" / layer).glob("*.py") for name in imports(path)]
-    assert any(name.startswith("scoring_gan.game") for name in found)
+    assert any(name.startswith("scoring_gan.base") for name in found)
     assert not [name for name in found if name.startswith(tuple(forbidden))]
 
 
 def test_the_citation_and_the_changelog_have_this_version():
     assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
     assert f"\n## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+
+
+def test_every_package_is_a_layer_and_every_notebook_bears_its_modules_name():
+    assert {path.parent.name for path in (ROOT / "scoring_gan").glob("*/__init__.py")} == set(LAYERS)
+    for place, layer in enumerate(LAYERS):
+        names = {path.stem.split("_", 1)[1] for path in NOTEBOOKS if path.parent.name == f"{place}_{layer}"}
+        assert {path.stem for path in (ROOT / "scoring_gan" / layer).glob("[!_]*.py")} <= names

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 from scipy import stats
+from ..base.student import Student, pull, squared_length
 from torch import Tensor
-
-from .generator import Student, pull, squared_length
 
 # %% auto #0
 __all__ = ['as_rows', 'kendall_tau', 'kendall', 'likelihood_fit', 'tyler']

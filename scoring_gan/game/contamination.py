@@ -13,14 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, stats
 
+from ..base.arrays import Array
+
 # %% auto #0
-__all__ = ['Array', 'Kind', 'PANEL', 'DISTINCT', 'scatter_error', 'Sample', 'Law', 'autoregressive', 'strong', 'huber',
-           'contaminated']
+__all__ = ['Kind', 'PANEL', 'DISTINCT', 'scatter_error', 'Sample', 'Law', 'autoregressive', 'strong', 'huber', 'contaminated']
 
 # %% ../../nbs/1_game/6a_contamination.ipynb #13e924a9
-Array = NDArray[np.float64]
-
-
 def scatter_error(estimate: Array, truth: Array) -> float:
     """The largest absolute log ratio of estimated to true variance over all directions."""
     lowest, highest = linalg.eigvalsh(estimate, truth)[[0, -1]]

@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
+from ..base.progress import progress
+from ..base.result import Fit, Round
+from ..base.student import Student
+from .generators import G3, Elliptical
 from torch import Tensor, nn
 
 from .classical import as_rows, kendall
-from .elliptical import G3, Elliptical
-from .generator import Student
 from .learning import discriminator_step, seeded
 from .networks import unbounded
-from .progress import progress
-from .result import Fit, Round
 from .scores import ScoringRule, as_rule, require_slope
 
 # %% auto #0
