@@ -6,34 +6,32 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 # %% auto #0
 __all__ = ['QUIET_SECONDS', 'progress']
 
 # %% ../../nbs/0_base/06_progress.ipynb #3b524615
-QUIET_SECONDS = 2
+QUIET_SECONDS = 2  # A shorter wait needs no explaining
 
 
 @contextmanager
 def progress(label: str, unit: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
     """Gives a function to call with each amount of work done."""
-    began, done, bar = time.monotonic(), 0, None
+    if os.environ.get("TQDM_DISABLE"):
+        yield lambda amount: None
+        return
+    from tqdm import tqdm
 
-    def advance(amount: int) -> None:
-        nonlocal done, bar
-        done += amount
-        if bar is not None:
-            bar.update(amount)
-        elif time.monotonic() - began >= QUIET_SECONDS and not os.environ.get("TQDM_DISABLE"):
-            from tqdm.auto import tqdm
-
-            scaled = (total or 0) > 10_000
-            bar = stack.enter_context(
-                tqdm(desc=label, total=total, initial=done, unit=f" {unit}", unit_scale=scaled, leave=False)
-            )
-
-    with ExitStack() as stack:
-        yield advance
+    scaled = (total or 0) > 10_000  # 1.2M is easier to read than 1200000
+    with tqdm(
+        desc=label,
+        total=total,
+        unit=f" {unit}",
+        unit_scale=scaled,
+        leave=False,
+        delay=QUIET_SECONDS,
+        disable=False,
+    ) as bar:
+        yield bar.update
