@@ -29,11 +29,11 @@ def outcome(rows):
 if __name__ == "__main__":
     rank = int(os.environ["RANK"])
     if sys.argv[1] == "die":
+        dist.init_process_group("gloo")  # a group of the caller's own
         if rank == 1:
             Weighing.over = lambda *_: os._exit(9)
         fit_sharded(shard(150_000, rank))
-    else:
-        dist.init_process_group("gloo")
+    else:  # the first call makes the group, and the others find it
         spoilt = shard(500, rank)
         spoilt[7, 2] = np.inf if rank else 0
         cases = {
@@ -44,5 +44,5 @@ if __name__ == "__main__":
             "unlike": shard(500, rank)[:, rank:],
         }
         results = {name: outcome(rows) for name, rows in cases.items()}
+        results["short again"] = outcome(cases["short"])
         Path(sys.argv[1], f"{rank}.pickle").write_bytes(pickle.dumps(results))
-        dist.destroy_process_group()

@@ -50,6 +50,11 @@ def test_a_short_table_is_fitted_as_in_one_process(results):
     assert [len(model.outliers_) for model in results["one empty"]] == [0, 350]
 
 
+def test_one_launch_fits_again_even_after_an_error(results):
+    for first, again in zip(results["short"], results["short again"], strict=True):
+        np.testing.assert_array_equal(again.p_values_, first.p_values_)
+
+
 def test_bad_input_in_one_process_is_an_error_in_both(results):
     assert all(
         "process 1" in error and "infinite value in column 2, row 7" in error for error in results["spoilt"]

@@ -5,6 +5,7 @@
 # %% ../../nbs/6_estimator/06_shards.ipynb #3ab07c2a
 from __future__ import annotations
 
+import atexit
 import math
 import os
 import warnings
@@ -16,17 +17,17 @@ import numpy as np
 import pandas as pd
 import torch
 import torch.distributed as dist
+from sklearn.exceptions import ConvergenceWarning
+
 from ..base.result import on_cpu
+from .model import ScoringGAN
 from ..fitting.feeding import Weighing
 from ..fitting.requests import Solver
 from ..fitting.verdict import Evidence
+from ..solver.step import Sums
 from ..tables.chunks import Chunks, as_chunks, sample_of, sample_rows, stacked
 from ..tables.entry import entered, whole_table
 from ..tables.limits import require_within_limits
-from sklearn.exceptions import ConvergenceWarning
-
-from .model import ScoringGAN
-from ..solver.step import Sums
 
 # %% auto #0
 __all__ = ['ShardError', 'fit_sharded']
@@ -80,6 +81,11 @@ def _keep_own_rows(model: ScoringGAN, rows: slice) -> None:
     model.index_ = pd.RangeIndex(len(model.outliers_))
 
 
+def _leave_group() -> None:
+    if dist.is_initialized():
+        dist.destroy_process_group()
+
+
 @torch.inference_mode()
 def fit_sharded(
     shard: Any,  # This process's rows: an array, memory map, DataFrame, tensor or `open_table`
@@ -92,10 +98,7 @@ def fit_sharded(
                 "There is no process group. Start the program with torchrun, or use ScoringGAN.fit."
             )
         dist.init_process_group("gloo", timeout=timedelta(minutes=10))
-        try:
-            return fit_sharded(shard, **settings)
-        finally:
-            dist.destroy_process_group()
+        atexit.register(_leave_group)  # a group made again at the same address would hang
 
     rank, (sizes, widths) = dist.get_rank(), zip(*_together(lambda: as_chunks(shard).shape), strict=True)
     if len(set(widths)) > 1:
