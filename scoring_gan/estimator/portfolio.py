@@ -33,6 +33,11 @@ class SkfolioCovariance(BaseCovariance):
 
     def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
         """Fit returns, with a row for each date and a column for each asset."""
+        if fit_params:
+            raise TypeError(
+                f"SkfolioCovariance.fit cannot use {', '.join(fit_params)}. "
+                "It takes no fit parameters, and counts every date alike."
+            )
         returns = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
         self.estimator_ = clone(self.estimator or ScoringGAN()).fit(returns)
         self.location_ = self.estimator_.location_
