@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import functools
 import math
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from numbers import Real
 from typing import Any
 
@@ -16,7 +18,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['GPU_WORK', 'as_dof', 'log_level', 'as_device', 'as_seed', 'suitable_threads']
+__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'log_level', 'as_device', 'as_seed', 'suitable_threads']
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #7293c8f3
 GPU_WORK = 4e9
@@ -60,10 +62,17 @@ def as_seed(random_state: Any) -> int:
         ) from None
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #cf012150
-_pools = functools.cache(ThreadpoolController)
+SMALL_TABLE = 1_000_000  # Cells
+_pools, _pools_lock = functools.cache(ThreadpoolController), threading.Lock()
 
 
-def suitable_threads(cells: int) -> AbstractContextManager[Any]:
+@contextmanager
+def suitable_threads(cells: int) -> Iterator[None]:
     """For work on so many cells at a time."""
     torch.get_num_threads()  # torch sets up its pool on first use, which would undo the limit
-    return _pools().limit(limits=1, user_api="blas" if cells > 1_000_000 else None)
+    with ExitStack() as limits:
+        with _pools_lock:
+            pools = _pools().select(user_api=["blas"] if cells > SMALL_TABLE else ["blas", "openmp"])
+            several = [pool["filepath"] for pool in pools.info() if pool["num_threads"] != 1]
+            limits.enter_context(pools.select(filepath=several).limit(limits=1))
+        yield
