@@ -7,14 +7,29 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 # %% auto #0
-__all__ = ['Array', 'Index', 'Mask', 'GOLDEN', 'subsample']
+__all__ = ['Array', 'Index', 'Mask', 'GOLDEN', 'require_real', 'subsample']
 
 # %% ../../nbs/0_base/01_arrays.ipynb #5414b6aa
 Array = NDArray[np.float64]
 Index = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+# %% ../../nbs/0_base/01_arrays.ipynb #22357ef2
+def require_real(values: object) -> None:
+    """Refuse an array, DataFrame, tensor or list that holds complex numbers."""
+    if isinstance(values, Tensor):
+        found = values.is_complex()
+    elif (array := np.asarray(values)).dtype == object:
+        found = any(isinstance(value, complex | np.complexfloating) for value in array.flat)
+    else:
+        found = np.iscomplexobj(array)
+    if found:
+        raise ValueError(
+            "Complex data not supported. Give the real and imaginary parts as separate variables."
+        )
 
 # %% ../../nbs/0_base/01_arrays.ipynb #533445f7
 GOLDEN = (5**0.5 - 1) / 2

@@ -9,9 +9,9 @@ import warnings
 from typing import Any
 
 import numpy as np
-from ..base.arrays import Array
 from sklearn.exceptions import FitFailedWarning
 
+from ..base.arrays import Array, require_real
 from .many import fit_many
 
 # %% auto #0
@@ -23,6 +23,7 @@ def channel_covariance(
     **settings: Any,  # Those of `ScoringGAN`
 ) -> Array:
     """The robust covariance (..., channels, channels) of each epoch."""
+    require_real(X)
     if (X := np.asarray(X)).ndim < 2:
         raise ValueError(f"An epoch must be channels x times, not of shape {X.shape}.")
     *stack, channels, times = X.shape

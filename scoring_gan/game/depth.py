@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
+from ..base.arrays import require_real
 from .classical import as_rows, kendall
 
 # %% auto #0
@@ -77,6 +78,7 @@ def matrix_depth(
     seed: int = 0,
 ) -> float:
     """The depth of a scatter matrix: near 1/2 if it suits the rows, near 0 if not."""
+    require_real(scatter)
     x, scatter = as_rows(X).numpy(force=True), np.atleast_2d(np.asarray(scatter, dtype=float))
     if scatter.shape != (x.shape[1],) * 2 or not np.allclose(scatter, scatter.T, atol=0):
         raise ValueError(
