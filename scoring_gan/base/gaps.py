@@ -10,9 +10,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import torch
-from .student import Student, squared_length
 from torch import Tensor
 from torch.nn.functional import normalize
+
+from .student import Student, squared_length
 
 # %% auto #0
 __all__ = ['Noise', 'Block', 'Gaps', 'Filled', 'fill', 'gap_noise']
@@ -92,11 +93,11 @@ class Filled:
 
     def _in_gaps(self, values: Tensor, twice: bool) -> Tensor:
         """Rᵀ, or RᵀR, times the values in each row's gaps; 0 in other cells."""
-        result = torch.zeros_like(values, dtype=torch.float64)
+        result = values.new_zeros(values.shape, dtype=torch.float64)
         for block, root in zip(self.gaps.blocks, self.roots, strict=True):
             part = values.take(block.cells)
             part = (root * part).sum(1) if twice else part
-            result.put_(block.cells, (root * part[:, None]).sum(0))
+            result.view(-1)[block.cells] = (root * part[:, None]).sum(0)
         return result
 
     def drawn(self, eta: Tensor, noise: Noise) -> Tensor:

@@ -9,6 +9,7 @@ import functools
 import math
 
 import torch
+from .modes import running_sum
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -41,7 +42,7 @@ class RadialLaw:
     def __init__(self, p: int, eta: Tensor) -> None:
         (self.knots, d2, common), tail = _knots(p, eta.device), eta.double().clamp_min(1e-9)[..., None]
         density = (common - (1 / tail + p) / 2 * (tail * d2).log1p()).softmax(-1)
-        below = pad((density[..., :-2:2] + 4 * density[..., 1::2] + density[..., 2::2]).cumsum(-1), (1, 0))
+        below = pad(running_sum(density[..., :-2:2] + 4 * density[..., 1::2] + density[..., 2::2]), (1, 0))
         self.scores = torch.special.ndtri((below / below[..., -1:]).clamp(1e-14, 1 - 1e-14)).float()
 
     def score(self, log_d2: Tensor) -> Tensor:

@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 from scipy import stats
-from ..base.student import Student, pull, squared_length
+from ..base.modes import lower_median
 from torch import Tensor
+
+from ..base.arrays import require_real
+from ..base.student import Student, pull, squared_length
 
 # %% auto #0
 __all__ = ['as_rows', 'kendall_tau', 'kendall', 'likelihood_fit', 'tyler']
@@ -20,6 +23,7 @@ __all__ = ['as_rows', 'kendall_tau', 'kendall', 'likelihood_fit', 'tyler']
 # %% ../../nbs/1_game/5b_classical.ipynb #4dce39c5
 def as_rows(X: Any) -> Tensor:
     """A float64 copy (n, p) of an array, DataFrame or tensor. A flat list is one column."""
+    require_real(X)
     x = (
         X.detach().double().clone()
         if isinstance(X, Tensor)
@@ -44,8 +48,8 @@ def kendall_tau(x: Tensor) -> Tensor:
 
 # %% ../../nbs/1_game/5b_classical.ipynb #6d984eb0
 def _centre_and_scales(x: Tensor, dof: float, centred: bool) -> tuple[Tensor, Tensor]:
-    centre = x.new_zeros(x.shape[1]) if centred else x.median(0).values
-    scales = (x - centre).abs().median(0).values / float(stats.t.ppf(0.75, dof))
+    centre = x.new_zeros(x.shape[1]) if centred else lower_median(x, 0)[0]
+    scales = lower_median((x - centre).abs(), 0)[0] / float(stats.t.ppf(0.75, dof))
     if not (scales > 0).all():
         raise ValueError(f"Most values in column {int(scales.argmin())} equal its centre. Drop that column.")
     return centre, scales

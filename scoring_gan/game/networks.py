@@ -9,6 +9,7 @@ import math
 from typing import Literal
 
 import torch
+from ..base.modes import running_sum
 from torch import Tensor, nn
 
 # %% auto #0
@@ -19,8 +20,9 @@ def project(weights: Tensor, norm: Literal[1, 2], bound: float) -> Tensor:
     """The nearest point to each row of `weights` whose norm is at most `bound`."""
     if norm == 2:
         return weights.renorm(2, 0, bound)
-    sums = weights.abs().sort(-1, descending=True).values.cumsum(-1)
-    shrink = ((sums - bound) / torch.ones_like(sums).cumsum(-1)).amax(-1, keepdim=True).clamp_min(0)
+    sums = running_sum(weights.abs().sort(-1, descending=True).values)
+    counts = torch.arange(1, sums.shape[-1] + 1, device=sums.device)
+    shrink = ((sums - bound) / counts).amax(-1, keepdim=True).clamp_min(0)
     return weights.sign() * (weights.abs() - shrink).clamp_min(0)
 
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from ..base.modes import lower_median
 from torch import Tensor, nn
 
 from .classical import as_rows
@@ -96,8 +97,8 @@ def divergence(
             raise ValueError(
                 "Too few distinct rows to train and check a network. Give each sample at least 50."
             )
-        gaps = rows - rows.median(0).values
-        scale = gaps.abs().masked_fill(gaps == 0, math.nan).nanmedian(0).values.nan_to_num(1)
+        gaps = rows - lower_median(rows, 0)
+        scale = lower_median(gaps.abs().masked_fill(gaps == 0, math.nan), 0).nan_to_num(1)
         pair = torch.split((gaps / scale / 4).asinh().float() * 3, sizes)
 
         def rows_in(chosen: np.ndarray[Any, Any]) -> list[Tensor]:

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import torch
 from scipy import special
-from ..base.student import log_density, pull, squared_length
+from ..base.modes import lower_median
 from torch import Tensor
 from torch.nn.functional import normalize, pad, softplus
 
+from ..base.student import log_density, pull, squared_length
 from .projections import radial_trend
 from .rows import take
 
@@ -111,7 +112,7 @@ def _variances(variances: Tensor, mass: Tensor) -> tuple[Tensor, Tensor, Tensor]
     """Variances drawn towards their common level, that level, and how many axes are left distinct."""
     p = variances.shape[-1]
     # The median ignores a few distinct axes, but is too low when rows are few.
-    level = variances.median(-1, keepdim=True).values
+    level = lower_median(variances, -1)
     level = level.lerp(variances.mean(-1, keepdim=True), (p / mass).clamp_max(1))
     noise = (math.sqrt(p) + 1) / mass.sqrt()
     banded = variances.clamp(level * (1 - noise).clamp_min(0).square(), level * (1 + noise).square())

@@ -9,6 +9,7 @@ import itertools
 import math
 
 import torch
+from ..base.modes import running_sum
 from torch import Tensor
 
 # %% auto #0
@@ -23,7 +24,7 @@ def take(x: Tensor, index: Tensor) -> Tensor:
 def median(values: Tensor, weights: Tensor) -> Tensor:
     """The weighted lower median along the last axis, which is kept with length 1."""
     ordered, order = values.sort(-1)
-    below = weights.expand_as(values).gather(-1, order).cumsum(-1)
+    below = running_sum(weights.expand_as(values).gather(-1, order))
     return ordered.gather(-1, (below < below[..., -1:] / 2).sum(-1, keepdim=True))
 
 

@@ -8,12 +8,13 @@ from __future__ import annotations
 import math
 
 import torch
-from ..base.gaps import Filled, Gaps, gap_noise
-from ..base.radial import RadialLaw, fixed_law, to_radius
-from ..base.student import FAR, Student, pull, squared_length
+from ..base.modes import running_sum
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from ..base.gaps import Filled, Gaps, gap_noise
+from ..base.radial import RadialLaw, fixed_law, to_radius
+from ..base.student import FAR, Student, pull, squared_length
 from .projections import best_distinct, crowded_directions, pursue, suspect_directions
 from .rows import median, moments
 from .tails import choose_tails
@@ -107,7 +108,7 @@ def off_majority(values: Tensor, kept: Tensor, half: Tensor) -> Tensor:
     """Which of `values` (batch, k, n) lie clear of the shortest interval that holds the weight `half`."""
     n = values.shape[-1]
     ordered, order = values.sort(-1)
-    below = kept[:, None].expand_as(values).gather(-1, order).cumsum(-1)
+    below = running_sum(kept[:, None].expand_as(values).gather(-1, order))
     end = torch.searchsorted(below, below + half[:, None, None])
     lengths = (ordered.gather(-1, end.clamp_max(n - 1)) - ordered).masked_fill(end == n, math.inf)
     length, first = lengths.min(-1, keepdim=True)
