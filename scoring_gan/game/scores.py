@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
+from ..base.modes import running_sum
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
@@ -74,14 +75,15 @@ class Savage(ScoringRule):
             raise ValueError("G must be finite and convex on (0, 1). If it is concave, pass its negative.")
 
     def _expand(self, logit: Tensor) -> list[Tensor]:
-        """t, G(t), G'(t) and G''(t)."""
+        """t, G(t), G'(t) and G''(t), differentiable in the logit if autograd is following it."""
+        followed = logit.requires_grad and torch.is_grad_enabled()
         with torch.inference_mode(False), torch.enable_grad():
-            t = logit.detach().double().clamp(-25, 25).sigmoid().requires_grad_()
+            t = (logit if followed else logit.detach()).double().clamp(-25, 25).sigmoid().requires_grad_()
             terms = [t, self.G(t)]
             for _ in range(2):
                 # Adding 0 t keeps a constant derivative connected to t.
                 terms += torch.autograd.grad((terms[-1] + 0 * t).sum(), t, create_graph=True)
-        return [term.detach() for term in terms]
+        return terms if followed else [term.detach() for term in terms]
 
     def _pay(self, logit: Tensor, outcome: Outcome) -> Tensor:
         t, height, gradient, _ = self._expand(logit)
@@ -89,6 +91,12 @@ class Savage(ScoringRule):
 
     def log_curvature(self, logit: Tensor) -> Tensor:
         return self._expand(logit)[3].clamp_min(0).log().to(logit.dtype)
+
+    def slope(self, logit: Tensor, outcome: Outcome) -> Tensor:
+        # Not through log G'', which has no derivative where G'' is 0.
+        sign, z = 2 * outcome - 1, logit.double()
+        curvature = self._expand(logit)[3].clamp_min(0)
+        return (sign * (sign * z).sigmoid() * (-sign * z).sigmoid().square() * curvature).to(logit.dtype)
 
 # %% ../../nbs/1_game/1_scores.ipynb #c6cd810f
 def _beta_integral(logit: Tensor, a: float, b: float) -> Tensor:
@@ -102,7 +110,7 @@ def _beta_integral(logit: Tensor, a: float, b: float) -> Tensor:
         return half * ((a * logsigmoid(s) + (b + 1) * logsigmoid(-s)).exp() @ weights)
 
     knots = torch.arange(edge, -edge - width, -width, dtype=z.dtype, device=z.device)
-    from_knot = torch.cat([z.new_zeros(1), panel(knots[1:], knots[:-1]).cumsum(0)])
+    from_knot = torch.cat([z.new_zeros(1), running_sum(panel(knots[1:], knots[:-1]))])
     inside = z.clamp(-edge, edge)
     knot = ((edge - inside.nan_to_num()) / width).long()
     above = (-(b + 1) * z.clamp_min(edge)).exp() / (b + 1)
