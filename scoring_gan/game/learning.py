@@ -9,21 +9,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from ..base.modes import full_float32
 from torch import Tensor, nn
 
 from .networks import constrain
 from .scores import ScoringRule
 
 # %% auto #0
-__all__ = ['discriminator_step', 'seeded']
+__all__ = ['logits', 'discriminator_step', 'seeded']
 
 # %% ../../nbs/1_game/4c_learning.ipynb #51303aad
+def logits(network: nn.Module, rows: Tensor) -> Tensor:
+    """The network's logit for each row, (n,). The network itself may give (n,) or (n, 1)."""
+    output = network(rows)
+    if output.shape not in (rows.shape[:-1], (*rows.shape[:-1], 1)):
+        raise ValueError(
+            f"The network must give one logit for each row, but turns {tuple(rows.shape)} into "
+            f"{tuple(output.shape)}. End it with Linear(width, 1)."
+        )
+    return output.reshape(rows.shape[:-1])
+
+
 def discriminator_step(
     rule: ScoringRule, network: nn.Module, optimiser: torch.optim.Optimizer, real: Tensor, fake: Tensor
 ) -> None:
     """One projected step up the objective."""
     optimiser.zero_grad()
-    logit = network(torch.cat([real, fake]))
+    logit = logits(network, torch.cat([real, fake]))
     on_real, on_fake = torch.split(logit.detach(), [len(real), len(fake)])
     logit.backward(-torch.cat([rule.slope(on_real, 1) / len(real), rule.slope(on_fake, 0) / len(fake)]))
     optimiser.step()
@@ -34,7 +46,7 @@ def discriminator_step(
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Train reproducibly on `device`, whatever mode the caller has put torch in."""
     cuda = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(cuda), torch.inference_mode(False), torch.enable_grad():
+    with torch.random.fork_rng(cuda), torch.inference_mode(False), torch.enable_grad(), full_float32():
         torch.default_generator.manual_seed(seed)
         if cuda:
             with torch.cuda.device(device):

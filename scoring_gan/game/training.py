@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor, nn
+
 from ..base.progress import progress
 from ..base.result import Fit, Round
 from ..base.student import Student
-from .generators import G3, Elliptical
-from torch import Tensor, nn
-
 from .classical import as_rows, kendall
-from .learning import discriminator_step, seeded
+from .generators import G3, Elliptical
+from .learning import discriminator_step, logits, seeded
 from .networks import unbounded
 from .scores import ScoringRule, as_rule, require_slope
 
@@ -66,7 +66,7 @@ def _alternate(
             )
         for _ in range(schedule.generator_steps):
             descent.zero_grad()
-            logit = network(generator(size))
+            logit = logits(network, generator(size))
             logit.backward(rule.slope(logit.detach(), 0) / size, inputs=moving)
             descent.step()
         decay.step()
@@ -110,7 +110,9 @@ def _run(
 
     @torch.no_grad()
     def weights(rows: Tensor) -> Tensor:
-        return torch.cat([(-network(part)).exp().clamp_max(1) for part in torch.split(rows, 8192)])[None]
+        return torch.cat([(-logits(network, part)).exp().clamp_max(1) for part in torch.split(rows, 8192)])[
+            None
+        ]
 
     y, previous, history, last = whitened(x), generator.law(), [], []
     watched, averaged = (
@@ -122,7 +124,7 @@ def _run(
         previous = law
         if epoch >= schedule.epochs - averaged:
             last.append(law)
-        on_epoch(Epoch(start.unwhiten(law), lambda rows: network(whitened(rows)).detach()))
+        on_epoch(Epoch(start.unwhiten(law), lambda rows: logits(network, whitened(rows)).detach()))
     drift = _move(_mean(last[: (averaged + 1) // 2]), _mean(last[averaged // 2 :]))
     settled = (drift < 0.1 + 2 * math.sqrt(y.shape[1] / len(y))) & (averaged > 1)
     kept, rounds = weights(y), torch.tensor([schedule.epochs], device=y.device)
