@@ -13,10 +13,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
-from ..base.result import Fit, Round, pick
-from ..base.student import Student, squared_length
+from ..base.modes import full_float32
 from torch import Tensor
 
+from ..base.arrays import require_real
+from ..base.result import Fit, Round, pick
+from ..base.student import Student, squared_length
 from ..game.scores import ScoringRule, as_rule, require_slope
 from .discriminator import MIN_ROWS
 from .lens import Sentry, framed
@@ -154,7 +156,7 @@ def _solve(
                 fit = pick(state, tables.new_tensor([place]))
                 fits[table] = (
                     fit
-                    if (game.claims.parts[place] @ game.sample.counts[place] >= MIN_ROWS).any()
+                    if history and (game.claims.parts[place] @ game.sample.counts[place] >= MIN_ROWS).any()
                     else replace(fit, lookout=None)
                 )
             if len(fits) == batch:
@@ -200,6 +202,8 @@ def solve_batch(
     """Fit a Student t to the majority of each table. A collinear table is marked `flat`."""
     rule = as_rule(rule)
     require_slope(rule)
+    require_real(x)
+    require_real(counts)
     if x.ndim != 3:
         raise ValueError(
             f"x must have shape (batch, n, p), not {tuple(x.shape)}; pass x[None] for one table."
@@ -211,7 +215,7 @@ def solve_batch(
         raise ValueError("counts must have shape (batch, n), be at least 0, and add up to more than p rows.")
     # Once it has freed a block this large, glibc reuses smaller ones and stops mapping fresh pages for each.
     torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
-    with torch.inference_mode(), torch.autocast(x.device.type, enabled=False):
+    with torch.inference_mode(), torch.autocast(x.device.type, enabled=False), full_float32():
         return _solve(
             x, counts, rule, None if dof is None else 1 / dof, seed, max_rounds, patience, on_round, feed
         )
