@@ -9,9 +9,10 @@ import functools
 import math
 
 import torch
-from .modes import running_sum
 from torch import Tensor
 from torch.nn.functional import pad
+
+from .modes import running_sum
 
 # %% auto #0
 __all__ = ['interpolate', 'RadialLaw', 'fixed_law', 'to_radius']

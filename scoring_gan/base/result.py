@@ -9,8 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
-from .student import Student
 from torch import Tensor
+
+from .student import Student
 
 # %% auto #0
 __all__ = ['Round', 'Lookout', 'Fit', 'map_tensors', 'on_cpu', 'pick']

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import torch
 from scipy import stats
-from ..base.modes import lower_median
 from torch import Tensor
 
 from ..base.arrays import require_real
+from ..base.modes import lower_median
 from ..base.student import Student, pull, squared_length
 
 # %% auto #0

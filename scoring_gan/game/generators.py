@@ -11,10 +11,11 @@ import math
 import numpy as np
 import torch
 from scipy import integrate, special, stats
-from ..base.radial import RadialLaw
-from ..base.student import Student
 from torch import Tensor, nn
 from torch.nn.functional import normalize
+
+from ..base.radial import RadialLaw
+from ..base.student import Student
 
 # %% auto #0
 __all__ = ['KnownRadius', 'clipped_mean', 'calibrate', 'LearnedRadius', 'Elliptical', 'G1', 'G2', 'G3', 'G4']

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from ..base.modes import full_float32
 from torch import Tensor, nn
 
+from ..base.modes import full_float32
 from .networks import constrain
 from .scores import ScoringRule
 
@@ -37,7 +37,8 @@ def discriminator_step(
     optimiser.zero_grad()
     logit = logits(network, torch.cat([real, fake]))
     on_real, on_fake = torch.split(logit.detach(), [len(real), len(fake)])
-    logit.backward(-torch.cat([rule.slope(on_real, 1) / len(real), rule.slope(on_fake, 0) / len(fake)]))
+    slopes = torch.cat([rule.slope(on_real, 1) / len(real), rule.slope(on_fake, 0) / len(fake)])
+    torch.autograd.backward(logit, -slopes)
     optimiser.step()
     constrain(network)
 

@@ -9,8 +9,9 @@ import math
 from typing import Literal
 
 import torch
-from ..base.modes import running_sum
 from torch import Tensor, nn
+
+from ..base.modes import running_sum
 
 # %% auto #0
 __all__ = ['project', 'Layer', 'constrain', 'T1', 'T2', 'T3', 'T4', 'Ramp', 'deep', 'unbounded']

@@ -13,9 +13,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
-from ..base.modes import running_sum
 from torch import Tensor
 from torch.nn.functional import logsigmoid
+
+from ..base.modes import running_sum
 
 # %% auto #0
 __all__ = ['Outcome', 'NAMED_RULES', 'ScoringRule', 'Savage', 'Beta', 'Log', 'Quadratic', 'Boosting', 'ZeroOne', 'as_rule',

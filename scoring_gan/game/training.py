@@ -67,7 +67,7 @@ def _alternate(
         for _ in range(schedule.generator_steps):
             descent.zero_grad()
             logit = logits(network, generator(size))
-            logit.backward(rule.slope(logit.detach(), 0) / size, inputs=moving)
+            torch.autograd.backward(logit, rule.slope(logit.detach(), 0) / size, inputs=moving)
             descent.step()
         decay.step()
         yield generator.law()

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from ..base.modes import lower_median
 from torch import Tensor, nn
 
+from ..base.modes import lower_median
 from .classical import as_rows
 from .divergences import profit
 from .learning import discriminator_step, seeded

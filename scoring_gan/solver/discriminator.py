@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import torch
 from scipy import special
-from ..base.modes import lower_median
 from torch import Tensor
 from torch.nn.functional import normalize, pad, softplus
 
+from ..base.modes import lower_median
 from ..base.student import log_density, pull, squared_length
 from .projections import radial_trend
 from .rows import take

@@ -9,8 +9,9 @@ import itertools
 import math
 
 import torch
-from ..base.modes import running_sum
 from torch import Tensor
+
+from ..base.modes import running_sum
 
 # %% auto #0
 __all__ = ['take', 'median', 'moments', 'histogram', 'sample_order']

@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
-from ..base.modes import full_float32
 from torch import Tensor
 
 from ..base.arrays import require_real
+from ..base.modes import full_float32
 from ..base.result import Fit, Round, pick
 from ..base.student import Student, squared_length
 from ..game.scores import ScoringRule, as_rule, require_slope

@@ -8,11 +8,11 @@ from __future__ import annotations
 import math
 
 import torch
-from ..base.modes import running_sum
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from ..base.gaps import Filled, Gaps, gap_noise
+from ..base.modes import running_sum
 from ..base.radial import RadialLaw, fixed_law, to_radius
 from ..base.student import FAR, Student, pull, squared_length
 from .projections import best_distinct, crowded_directions, pursue, suspect_directions
