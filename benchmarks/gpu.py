@@ -1,4 +1,8 @@
-"""`scripts/gpu`: the same answers as the CPU, and how much sooner"""
+"""`scripts/gpu`: does a GPU give the CPU's answers, and how much sooner?
+
+Each case is fitted on the CPU and on the device, and fails if the device's error is too much larger. The
+module needs only torch, NumPy, SciPy, pandas and scikit-learn, so it runs on a borrowed machine.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +15,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from scoring_gan.estimator.many import fit_many
-from scoring_gan.estimator.model import ScoringGAN
-from scoring_gan.estimator.paper_gan import PaperGAN
+from scoring_gan import PaperGAN, Schedule, ScoringGAN, fit_many
 from scoring_gan.game.contamination import PANEL, Sample, contaminated, scatter_error
-from scoring_gan.game.training import Schedule
 
+ROOM = 1.1  # The allowed ratio of errors
+TRAINING_ROOM = 2  # Algorithm 1 draws other random numbers on a GPU, and its error varies more
 Case = tuple[list[Sample], Callable[[list[Any], str], list[ScoringGAN]], float]
 
 
@@ -30,11 +33,11 @@ def cases(sizes: Sequence[str], epochs: int) -> dict[str, Callable[[], Case]]:
     def with_gaps() -> Case:
         sample = contaminated("tight", 5000, 10, dof=4)
         sample.data[np.random.default_rng(0).random(sample.data.shape) < 0.1] = np.nan
-        return [sample], _each, 1.1
+        return [sample], _each, ROOM
 
     def of_size(size: str) -> Callable[[], Case]:
         n, p = map(int, size.split("x"))
-        return lambda: ([contaminated("tight", n, p)], _each, 1.1)
+        return lambda: ([contaminated("tight", n, p)], _each, ROOM)
 
     def paper(tables: list[Any], device: str) -> list[ScoringGAN]:
         return [PaperGAN(schedule=Schedule(epochs=epochs), device=device).fit(tables[0])]
@@ -42,13 +45,13 @@ def cases(sizes: Sequence[str], epochs: int) -> dict[str, Callable[[], Case]]:
     small = [contaminated(kind, 200, 5, seed=seed) for kind in PANEL for seed in range(20 if sizes else 1)]
     return {
         "gaps and tails": with_gaps,
-        "wide": lambda: ([contaminated("far", 60, 100)], _each, 1.1),
+        "wide": lambda: ([contaminated("far", 60, 100)], _each, ROOM),
         f"fit_many, {len(small)} of 200x5": lambda: (
             small,
             lambda tables, device: fit_many(tables, device=device),
-            1.1,
+            ROOM,
         ),
-        f"Algorithm 1, {epochs} epochs": lambda: ([contaminated("far", 5000, 10)], paper, 2),
+        f"Algorithm 1, {epochs} epochs": lambda: ([contaminated("far", 5000, 10)], paper, TRAINING_ROOM),
     } | {size: of_size(size) for size in sizes}
 
 
@@ -62,9 +65,8 @@ def compare(device: str, sizes: Sequence[str] = (), epochs: int = 20) -> pd.Data
         for label, where in (("CPU", "cpu"), ("device", device)):
             tables = [torch.tensor(sample.data, device=where) for sample in samples]
             began, models = time.perf_counter(), fit(tables, where)
-            record[f"{label} s"] = (
-                time.perf_counter() - began
-            )  # the results are on the host, so the device is done
+            # The results are on the host, so the device is done.
+            record[f"{label} s"] = time.perf_counter() - began
             record[f"{label} error"] = np.mean(
                 [scatter_error(model.scatter_, samples[i].scatter) for i, model in enumerate(models)]
             )

@@ -1,4 +1,8 @@
-"""Seconds for each thing that a user does"""
+"""Seconds for each thing that a user does, on a table with a hidden group.
+
+The command is timed in a process of its own, so its figure includes loading the libraries. The explorer's
+leaves out the browser.
+"""
 
 from __future__ import annotations
 
@@ -12,11 +16,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from scoring_gan.estimator.model import ScoringGAN
+from scoring_gan import Findings, ScoringGAN, explore, write_report
 from scoring_gan.game.contamination import contaminated
-from scoring_gan.people.explorer import explore
-from scoring_gan.people.findings import Findings
-from scoring_gan.people.report import write_report
 
 
 def _seconds(x: pd.DataFrame, folder: Path) -> dict[str, float]:

@@ -1,4 +1,9 @@
-"""Long runs at full size, stored for the site"""
+"""`scripts/paper`: the experiments of Gao, Yao and Zhu, at full size.
+
+It reads the settings and the published figures from published.csv, runs each setting on fresh seeds, and
+stores the means beside them for the site. An experiment takes a setting, the variants to run on it and a
+seed, and returns a record for each variant. Settings that several tables share are drawn once.
+"""
 
 from __future__ import annotations
 
@@ -15,14 +20,10 @@ import torch
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
+from scoring_gan import G1, G2, T3, Beta, Schedule, ScoringGAN, algorithm_1
 from scoring_gan.base.student import Student
-from scoring_gan.estimator.model import ScoringGAN
 from scoring_gan.game.classical import kendall, likelihood_fit, tyler
 from scoring_gan.game.contamination import Law, Sample, autoregressive, huber
-from scoring_gan.game.generators import G1, G2
-from scoring_gan.game.networks import T3
-from scoring_gan.game.scores import Beta
-from scoring_gan.game.training import Schedule, algorithm_1
 
 
 class Setting(NamedTuple):

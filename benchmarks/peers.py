@@ -1,9 +1,18 @@
-"""Other robust estimators, in Python and in R, measured alike"""
+"""Other robust estimators, in Python and in R, measured as ours is.
+
+Every method runs with its defaults, after one small fit that loads its libraries. The R methods come from
+rrcov (Todorov and Filzmoser), and are used if Rscript can load it; on Debian, install r-cran-rrcov.
+
+Peak memory means something only in a fresh process, which can also be stopped. The child reads the table,
+notes its resident memory, fits, and prints its seconds with the memory before and the peak after, as Linux
+reports them. R is held to half the machine's memory.
+"""
 
 from __future__ import annotations
 
 import functools
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -21,11 +30,9 @@ from sklearn.covariance import MinCovDet
 from statsmodels.robust.covariance import cov_ogk
 from threadpoolctl import threadpool_limits
 
+from scoring_gan import ScoringGAN, open_table
 from scoring_gan.base.arrays import Array
-from scoring_gan.estimator.model import ScoringGAN
 from scoring_gan.game.contamination import contaminated
-from scoring_gan.people.long_files import open_table
-from scoring_gan.tables.limits import machine_memory
 
 IN_PYTHON: dict[str, Callable[[Array], Array]] = {
     "ScoringGAN": lambda data: ScoringGAN(device="cpu").fit(data).scatter_,
@@ -87,30 +94,39 @@ def child(method: str, path: str, threads: int, whole: bool) -> None:
     print(seconds, before, _kilobytes("VmHWM"))
 
 
+def _r_command(method: str, data: Array, folder: Path) -> list[str]:
+    (n, p), memory = data.shape, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    data.T.tofile(folder / "table.bin")
+    (folder / "fit.R").write_text(R_PROGRAM.format(call=IN_R[method], n=n, p=p, megabytes=memory / 2e6))
+    return ["Rscript", "fit.R"]
+
+
+def _python_command(method: str, data: Array | Path, folder: Path) -> list[str]:
+    if isinstance(data, Path):
+        path, whole = data, False
+    else:
+        path, whole = folder / "table.npy", True
+        np.save(path, data)
+    given = method, str(path), torch.get_num_threads(), whole
+    root = str(Path(__file__).parents[1])  # this package is not installed, and the child starts in `folder`
+    program = f"import sys; sys.path.insert(0, {root!r}); from benchmarks.peers import child; child{given!r}"
+    return [sys.executable, "-c", program]
+
+
 def apart(method: str, data: Array | Path, limit: float = 600) -> Measured:
-    """Fit a table, or a file in pieces, within `limit` seconds."""
+    """Fit a table, or a file in pieces, in a fresh process and within `limit` seconds."""
     with tempfile.TemporaryDirectory() as name:
-        folder, whole = Path(name), not isinstance(data, Path)
+        folder = Path(name)
         if method in IN_R and not isinstance(data, Path):
-            data.T.tofile(folder / "table.bin")
-            (folder / "fit.R").write_text(
-                R_PROGRAM.format(
-                    call=IN_R[method], n=len(data), p=data.shape[1], megabytes=machine_memory() / 2e6
-                )
-            )
-            command = ["Rscript", "fit.R"]
+            command = _r_command(method, data, folder)
         else:
-            if not isinstance(data, Path):
-                np.save(folder / "table.npy", data)
-            given = method, "table.npy" if whole else str(data), torch.get_num_threads(), whole
-            command = [sys.executable, "-c", f"from benchmarks.peers import child; child{given!r}"]
+            command = _python_command(method, data, folder)
         try:
-            printed = subprocess.run(
-                command, cwd=folder, capture_output=True, timeout=limit, check=True
-            ).stdout
+            result = subprocess.run(command, cwd=folder, capture_output=True, timeout=limit, check=True)
         except subprocess.SubprocessError:
             if method == "ScoringGAN":
                 raise
             return Measured()
-        (seconds, before, peak), estimate = map(float, printed.split()), np.fromfile(folder / "estimate.bin")
+        seconds, before, peak = map(float, result.stdout.split())
+        estimate = np.fromfile(folder / "estimate.bin")
     return Measured(estimate.reshape(math.isqrt(len(estimate)), -1), seconds, (peak - before) * 1.024e-3)

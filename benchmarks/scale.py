@@ -1,4 +1,4 @@
-"""Sizes, batches and files past memory"""
+"""Time and memory: by size, for batches of small tables, and for files read in pieces."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from benchmarks.peers import Measured, apart, timed
+from scoring_gan import fit_many
 from scoring_gan.base.arrays import Array
-from scoring_gan.estimator.many import fit_many
 from scoring_gan.game.contamination import PANEL, Law, autoregressive, contaminated, scatter_error
 
 
@@ -29,7 +29,11 @@ def _record(measured: Measured, truth: Array, limit: float) -> dict[str, float]:
 def sizes(
     shapes: Sequence[tuple[int, int]], methods: Sequence[str], seed: int, patience: float
 ) -> pd.DataFrame:
-    """Seconds, peak memory and error, by size and method."""
+    """Seconds, peak memory and error, by size and method.
+
+    Each method fits one table with a hidden group at each size, in a fresh process. A peer that fails or
+    runs out of time is not tried on a table that is larger both ways.
+    """
     records, failed = [], list[tuple[str, int, int]]()
     for n, p in shapes:
         sample = contaminated("tight", n, p, seed=seed)
@@ -68,18 +72,15 @@ def many(n: int, p: int, seeds: range) -> pd.DataFrame:
 def _write(folder: Path, n: int, p: int, seed: int) -> float:
     """Write the table twice, and return the error of its good rows."""
     rng, root = np.random.default_rng(seed), Law(np.zeros(p), autoregressive(p)).root.astype(np.float32)
-    rows, squares, step = (
-        np.lib.format.open_memmap(folder / "table.npy", "w+", np.float32, (n, p)),
-        np.zeros((p, p)),
-        n // 20,
-    )
+    rows = np.lib.format.open_memmap(folder / "table.npy", "w+", np.float32, (n, p))
+    squares, step = np.zeros((p, p)), n // 20
     schema = pa.schema({f"x{j}": pa.float32() for j in range(p)})
     with parquet.ParquetWriter(folder / "table.parquet", schema, use_dictionary=False) as writer:
         for first in range(0, n, step):
             z, bad = rng.standard_normal((min(step, n - first), p), np.float32), first < 4 * step
-            x = rows[first : first + step] = (PANEL["tight"](z.astype(float), rng) if bad else z).astype(
-                np.float32
-            ) @ root
+            if bad:
+                z = PANEL["tight"](z.astype(float), rng).astype(np.float32)
+            x = rows[first : first + step] = z @ root
             squares += 0 if bad else x.T.astype(float) @ x
             writer.write_table(pa.table(list(x.T), schema=schema))
     rows.flush()
@@ -87,7 +88,11 @@ def _write(folder: Path, n: int, p: int, seed: int) -> float:
 
 
 def disk(n: int, p: int, seeds: range) -> pd.DataFrame:
-    """Fit and score a .npy and a Parquet file."""
+    """Fit and score a .npy and a Parquet file.
+
+    The files are float32 and sorted: their first fifth is a hidden group. They have just been written, so
+    they are read from the system's cache if it has room. Memory is the peak of the whole process.
+    """
     with tempfile.TemporaryDirectory() as name:
         limit, npy = _write(folder := Path(name), n, p, seeds[0]), folder / "table.npy"
         records = {

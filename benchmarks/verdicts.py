@@ -1,4 +1,7 @@
-"""False alarms, power, and the faults of real tables"""
+"""False alarms, power, and the faults of real tables.
+
+Each suite takes a size and some seeds, and returns means over the seeds.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +15,8 @@ from sklearn.covariance import MinCovDet
 from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
+from scoring_gan import ScoringGAN
 from scoring_gan.base.arrays import Array
-from scoring_gan.estimator.model import ScoringGAN
 from scoring_gan.game.contamination import PANEL, contaminated, scatter_error
 
 
@@ -33,14 +36,15 @@ def alarms(n: int, p: int, seeds: range) -> pd.DataFrame:
 
 
 def power(n: int, p: int, seeds: range) -> pd.DataFrame:
-    """The share of bad rows caught at equal false alarms, and what the defaults give."""
+    """The share of bad rows caught at equal false alarms, and what the defaults give.
+
+    Both methods fit the same tables, and each gets the threshold that flags 1% of the good rows.
+    """
     table = {}
     for kind in list(PANEL)[1:]:
         samples = [contaminated(kind, n, p, seed=seed) for seed in seeds]
-        models, bad = (
-            [ScoringGAN().fit(sample.data) for sample in samples],
-            np.hstack([s.bad for s in samples]),
-        )
+        models = [ScoringGAN().fit(sample.data) for sample in samples]
+        bad = np.hstack([sample.bad for sample in samples])
         scores = {
             "ScoringGAN": -np.hstack([model.p_values_ for model in models]),
             "MinCovDet": np.hstack([MinCovDet(random_state=0).fit(sample.data).dist_ for sample in samples]),
@@ -116,7 +120,11 @@ def skew(n: int, p: int, seeds: range) -> pd.DataFrame:
 
 
 def classes(n: int, p: int, seeds: range) -> pd.DataFrame:
-    """ROC AUC for finding the foreign rows, and the share of good rows flagged. The size is ignored."""
+    """ROC AUC for finding the foreign rows, and the share of good rows flagged. The size is ignored.
+
+    Each table is one class with 10% of another. The data are the UCI repository's, from scikit-learn.
+    Digits are reduced to 20 principal components.
+    """
     pairs = {"breast_cancer": [(1, 0)], "wine": [(0, 1), (1, 2), (2, 0)], "digits": [(3, 8), (1, 7), (5, 9)]}
     records: list[dict[str, object]] = []
     tasks = [(name, *pair, seed) for name in pairs for pair in pairs[name] for seed in seeds]
@@ -126,10 +134,9 @@ def classes(n: int, p: int, seeds: range) -> pd.DataFrame:
         x = np.vstack(
             [x[label == good], np.random.default_rng(seed).permutation(x[label == other])[: round(count / 9)]]
         )
-        x, bad = (
-            PCA(20, svd_solver="full").fit_transform(x) if name == "digits" else x,
-            np.arange(len(x)) >= count,
-        )
+        if name == "digits":
+            x = PCA(20, svd_solver="full").fit_transform(x)
+        bad = np.arange(len(x)) >= count
         ours, peer = ScoringGAN().fit(x), MinCovDet(random_state=0).fit(x)
         areas = {"AUC": roc_auc_score(bad, -ours.p_values_), "MinCovDet AUC": roc_auc_score(bad, peer.dist_)}
         flagged = {"good flagged": ours.outliers_[~bad].mean(), "bad flagged": ours.outliers_[bad].mean()}

@@ -1,27 +1,22 @@
-"""Error and time, beside other robust estimators in the same run"""
+"""The error of the scatter on simulated tables.
+
+Each suite draws contaminated samples, fits them with default settings, and returns a table of means over
+the seeds. Every method fits the same tables. The limit is the error of a fit to the good rows alone.
+"""
 
 from __future__ import annotations
 
-import argparse
 import math
-import os
-import warnings
 from collections.abc import Sequence
 
 import pandas as pd
-import torch
 from scipy import linalg
 from sklearn.decomposition import PCA
-from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
-from benchmarks.interfaces import interfaces
-from benchmarks.peers import IN_PYTHON, available, timed
-from scoring_gan.estimator.model import ScoringGAN
-from scoring_gan.estimator.pca import RobustPCA
+from benchmarks.peers import IN_PYTHON, timed
+from scoring_gan import RobustPCA, ScoringGAN
 from scoring_gan.game.contamination import DISTINCT, PANEL, contaminated, scatter_error
-
-from . import scale, verdicts
 
 
 def panel(n: int, p: int, seeds: range, peers: Sequence[str], peer_seeds: int) -> pd.DataFrame:
@@ -86,65 +81,3 @@ def components(n: int, p: int, seeds: range) -> pd.DataFrame:
         records.append({"kind": kind} | angles)
     means = pd.DataFrame(records).groupby("kind", sort=False).mean()
     return means.assign(ratio=means.RobustPCA / means["good rows alone"])
-
-
-SUITES = {"distinct": distinct, "tails": heavy_tails, "interfaces": interfaces} | {
-    suite.__name__: suite
-    for suite in (
-        components,
-        scale.many,
-        scale.disk,
-        verdicts.alarms,
-        verdicts.power,
-        verdicts.cells,
-        verdicts.skew,
-        verdicts.classes,
-    )
-}
-
-
-def main(arguments: Sequence[str] | None = None) -> pd.DataFrame:
-    """Run one suite and print its table."""
-    parser = argparse.ArgumentParser(
-        "benchmark", description="Measure the error and the speed of ScoringGAN."
-    )
-    parser.add_argument("suite", nargs="?", default="panel", choices=["panel", "sizes", *SUITES])
-    parser.add_argument("--rows", type=int, default=5000)
-    parser.add_argument("--columns", type=int, default=20)
-    parser.add_argument("--seeds", type=int, default=3, help="how many tables of each kind")
-    parser.add_argument("--first-seed", type=int, default=2000)
-    parser.add_argument("--peer-seeds", type=int, help="how many of them the peers fit (default: all)")
-    parser.add_argument(
-        "--peers", nargs="*", choices=available()[1:], default=available()[1:], help="(default: all)"
-    )
-    parser.add_argument(
-        "--sizes", nargs="+", default=["5000x20"], metavar="NxP", help="for the suite of that name"
-    )
-    parser.add_argument("--patience", type=float, default=100, help="seconds that it allows each process")
-    parser.add_argument("--threads", type=int, default=1, help="for every method")
-    parser.add_argument("--out", help="also save the table as CSV")
-    options = parser.parse_args(arguments)
-    n, p, seeds = options.rows, options.columns, range(options.first_seed, options.first_seed + options.seeds)
-    torch.set_num_threads(options.threads)
-    os.environ["OMP_NUM_THREADS"] = str(options.threads)  # for R and the command
-    with threadpool_limits(options.threads), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="sklearn|statsmodels")  # the peers warn of singular subsets
-        if options.suite == "panel":
-            table = panel(n, p, seeds, options.peers, options.peer_seeds or options.seeds)
-        elif options.suite == "sizes":
-            shapes = [
-                (int(rows), int(columns)) for rows, columns in (size.split("x") for size in options.sizes)
-            ]
-            table = scale.sizes(shapes, ["ScoringGAN", *options.peers], seeds[0], options.patience)
-        else:
-            table = SUITES[options.suite](n, p, seeds)
-    shape = f" {n} x {p}," * (options.suite != "sizes")
-    print(f"{options.suite}:{shape} {len(seeds)} seeds from {seeds[0]}, threads: {options.threads}")
-    print(table.to_string(float_format="{:.3f}".format))
-    if options.out:
-        table.to_csv(options.out, float_format="%.4g")
-    return table
-
-
-if __name__ == "__main__":
-    main()
