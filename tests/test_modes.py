@@ -162,10 +162,11 @@ def test_overlapping_fits_keep_full_float32_until_the_last_ends():
 
 
 def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+    """Of the pools that belong to the whole process, as those of NumPy's and SciPy's wheels do."""
+    return {pool["num_threads"] for pool in threadpool_info() if pool.get("threading_layer") == "pthreads"}
 
 
-@pytest.mark.skipif(not blas_threads(), reason="needs a BLAS that threadpoolctl controls")
+@pytest.mark.skipif(not blas_threads(), reason="needs a BLAS with one pool for the process")
 @pytest.mark.parametrize("cells", [100, 10**7])
 def test_overlapping_fits_give_blas_its_threads_back(cells):
     def in_another_thread(action):
