@@ -16,6 +16,16 @@ from pathlib import Path
 __all__ = ['require_writable', 'draft_of']
 
 # %% ../../nbs/7_people/04_drafts.ipynb #c5a6b0cd
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """The system's errors name a scratch file, or none."""
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise OSError(error.errno, f"{cause}, so it was not written. Try another place", str(path)) from error
+
+
 def require_writable(path: Path, *others: Path) -> None:
     """Refuse a path that cannot be written, or that is one of the `others`."""
     for other in others:
@@ -23,6 +33,8 @@ def require_writable(path: Path, *others: Path) -> None:
             raise ValueError(
                 f"Writing {path} would overwrite the input or another output. Choose another name."
             )
+        if other.is_dir() and path.resolve().is_relative_to(other.resolve()):
+            raise ValueError(f"{path} would become a part of the table {other}. Write it somewhere else.")
     folder = path.resolve().parent
     if (
         not (folder.is_dir() and os.access(folder, os.W_OK))
@@ -30,15 +42,16 @@ def require_writable(path: Path, *others: Path) -> None:
         and not (path.is_file() and os.access(path, os.W_OK))
     ):
         raise ValueError(f"Cannot write {path}. Name a file in a folder that exists and is writable.")
-    tempfile.TemporaryFile(dir=folder).close()
+    with _naming(path):
+        tempfile.TemporaryFile(dir=folder).close()
 
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """A path to write to, which replaces `path` if all goes well."""
-    path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+    target = path.resolve()
+    with _naming(path), tempfile.TemporaryDirectory(dir=target.parent) as folder:
         yield (draft := Path(folder) / path.name)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
