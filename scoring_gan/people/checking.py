@@ -7,27 +7,31 @@ from __future__ import annotations
 
 import argparse
 import csv
+import math
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import pandas as pd
-from ..tables.chunks import Chunks, is_long
-from ..tables.columns import as_table
-from ..tables.limits import require_within_limits
 from sklearn.exceptions import ConvergenceWarning
 
 from ..estimator.model import ScoringGAN
 from ..estimator.summary import counted, listed
 from .findings import Findings, joined, row_names
-from .long_files import PARQUET, open_table
-from .reading import Sheet, read_sheet, typed_sheet
+from .long_files import UNNAMED_INDEX, open_table
+from .parquet import ParquetTable, is_parquet
+from .reading import Sheet, parquet_cells, read_sheet, typed_sheet
 from .saving import load
-from .writing import require_format, write_pieces, write_sheet
+from .writing import require_format, require_holdable, spelled, write_pieces
+from ..tables.chunks import Chunks, is_long
+from ..tables.columns import STORED_INDEX, as_table
+from ..tables.limits import memory_needed, require_few_columns, require_memory
 
 # %% auto #0
-__all__ = ['Choice', 'added_columns', 'check_file']
+__all__ = ['VERDICT_COLUMNS', 'ADDED_COLUMNS', 'HEAD_ROWS', 'Choice', 'added_columns', 'check_file']
 
 # %% ../../nbs/7_people/11_checking.ipynb #08dab8bf
 def _one_named(table: pd.DataFrame, name: str) -> str:
@@ -44,9 +48,16 @@ def _one_named(table: pd.DataFrame, name: str) -> str:
     return alike[0]
 
 
-def _named(table: pd.DataFrame, text: str) -> list[str]:
+def _items(text: str | None) -> list[str]:
+    """Of a comma-separated list."""
+    return (
+        [item.strip() for item in next(csv.reader(text.splitlines(), skipinitialspace=True))] if text else []
+    )
+
+
+def _named(table: pd.DataFrame, text: str | None) -> list[str]:
     """The columns in a comma-separated list."""
-    names = [text] if text in table else map(str.strip, next(csv.reader([text])))
+    names = [text] if text and text in table else _items(text)
     return list(dict.fromkeys(_one_named(table, name) for name in names))
 
 
@@ -73,49 +84,53 @@ class Choice:
 
     @classmethod
     def of(cls, table: pd.DataFrame, options: argparse.Namespace, kept: ScoringGAN | None) -> Choice:
-        labels, wanted = (_named(table, text) if text else [] for text in (options.id, options.columns))
+        labels, wanted, excluded = (
+            _named(table, text) for text in (options.id, options.columns, options.exclude)
+        )
         if kept and wanted and hasattr(kept, "feature_names_in_"):
             raise ValueError("The kept fit names its own columns. Leave out --columns.")
         if kept:
-            return cls(labels, _columns_of(kept, table.drop(columns=labels), wanted), [], kept)
-        return cls(
-            labels,
-            wanted,
-            [name for name in table.columns if name in labels or (wanted and name not in wanted)],
-            None,
-        )
+            by_name = hasattr(kept, "feature_names_in_")
+            wanted = _columns_of(kept, table.drop(columns=labels + excluded * (not by_name)), wanted)
+        if both := [name for name in excluded if name in wanted]:
+            user = "the kept fit" if kept else "--columns"
+            raise ValueError(f"Column {both[0]!r} is asked for by {user}. Take it out of --exclude.")
+        if kept:
+            return cls(labels, wanted, [], kept)
+        unwanted = {*labels, *excluded, *(set(table.columns) - set(wanted) if wanted else ())}
+        return cls(labels, wanted, [name for name in table.columns if name in unwanted], None)
 
     def chosen(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table for the estimator. A kept fit gets the very columns that it was made from."""
         if not self.kept:
-            return table.drop(columns=self.left_out)
-        placed = (
-            table[self.wanted]
-            .set_axis(self.kept._positions, axis=1)
-            .reindex(columns=range(self.kept.n_features_in_))
-        )
-        return (
-            placed.set_axis(self.kept.feature_names_in_, axis=1)
-            if hasattr(self.kept, "feature_names_in_")
-            else placed
-        )
+            counter = UNNAMED_INDEX in table and table[UNNAMED_INDEX].dtype.kind in "iu"
+            chosen = table.drop(columns=self.left_out + [UNNAMED_INDEX] * counter)
+            if index := chosen.attrs.get(STORED_INDEX):
+                chosen.attrs = {STORED_INDEX: [name for name in index if name not in self.wanted]}
+            return chosen
+        names = getattr(self.kept, "feature_names_in_", range(self.kept.n_features_in_))
+        sources = {place: name for place, name in enumerate(names) if name in table}
+        sources |= dict(zip(self.kept._positions, self.wanted, strict=True))
+        placed = table[list(sources.values())].set_axis(list(sources), axis=1)
+        return placed.reindex(columns=range(len(names))).set_axis(names, axis=1)
 
     def names(self, sheet: Sheet, table: pd.DataFrame, model: ScoringGAN) -> pd.Series[str]:
         """Of the rows. They keep their spelling, such as 007."""
-        cells = sheet.cells.set_axis(table.columns, axis=1)
-        text = [
+        labels = self.labels or [
             name
             for name in table.columns
             if name in model.set_aside_ or (name not in model.columns_ and table[name].dtype.kind == "O")
         ]
-        return joined(cells[self.labels]) if self.labels else row_names(cells[text])
+        cells = sheet.cells.set_axis(table.columns, axis=1)
+        texts = pd.DataFrame({name: spelled(cells[name]).fillna("") for name in labels}, cells.index)
+        return joined(texts) if self.labels else row_names(texts)
 
 # %% ../../nbs/7_people/11_checking.ipynb #ae1c496a
 def _model(chosen: Any, choice: Choice, options: argparse.Namespace) -> ScoringGAN:
     if choice.kept:
         return choice.kept
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the findings say so
-        model = ScoringGAN(alpha=options.alpha or 0.01).fit(chosen)
+        model = ScoringGAN(alpha=options.alpha or 0.01, device=options.device).fit(chosen)
     if unusable := [name for name in choice.wanted if name in model.set_aside_]:
         raise ValueError(
             f"Column {unusable[0]!r} is {model.set_aside_[unusable[0]]}. Take it out of --columns."
@@ -134,46 +149,70 @@ def _notes(shape: tuple[int, ...], model: ScoringGAN, choice: Choice, others: li
     )
 
 
+VERDICT_COLUMNS = ["distance", "p_value", "outlier", "membership", "reason", "group"]
+ADDED_COLUMNS = [*VERDICT_COLUMNS, "odd_cells", "bad_share"]
+HEAD_ROWS = 1000  # Of a long file, from which its columns are chosen
+
+
 def added_columns(found: Findings) -> pd.DataFrame:
     """What --out puts beside the user's cells."""
     cells = found.in_words(found.flagged).reindex(found.verdict.index, fill_value="")
-    added = found.verdict[["distance", "p_value", "outlier", "membership", "reason", "group"]]
-    return added.assign(odd_cells=cells, bad_share=found.bad_share)
+    return found.verdict[VERDICT_COLUMNS].assign(odd_cells=cells, bad_share=found.bad_share)
+
+
+def _unused(options: argparse.Namespace) -> float:
+    """The most columns that the options may leave out."""
+    return math.inf if options.columns or options.fit else len(_items(options.id) + _items(options.exclude))
 
 
 def _check_whole(options: argparse.Namespace, kept: ScoringGAN | None) -> tuple[Findings, list[str]]:
-    sheet = read_sheet(options.table, sheet=options.sheet, encoding=options.encoding, decimal=options.decimal)
+    sheet = read_sheet(
+        options.table,
+        sheet=options.sheet,
+        encoding=options.encoding,
+        decimal=options.decimal,
+        unused=_unused(options),
+    )
+    sheet = replace(sheet, missing=tuple(_items(options.missing)))
     if options.out:
-        require_format(options.out, len(sheet.cells))
+        require_format(options.out, len(sheet.cells), sheet.cells.shape[1] + len(ADDED_COLUMNS))
+        require_holdable(sheet, options.out)
     choice = Choice.of(table := sheet.table(), options, kept)
     model = _model(chosen := choice.chosen(table), choice, options)
     found = Findings(
         chosen, model, alpha=options.alpha, fdr=options.fdr, names=choice.names(sheet, table, model)
     )
     if options.out:
-        write_sheet(sheet, added_columns(found).set_axis(sheet.cells.index), options.out)
+        write_pieces([(sheet, added_columns(found).set_axis(sheet.cells.index))], options.out)
     return found, _notes(table.shape, model, choice, sheet.notes)
 
 
 def _check_long(
-    source: Chunks, options: argparse.Namespace, kept: ScoringGAN | None
+    source: Chunks, parquet: ParquetTable | None, options: argparse.Namespace, kept: ScoringGAN | None
 ) -> tuple[Findings, list[str]]:
+    def as_sheet(piece: Any, first: int = 1) -> Sheet:
+        missing, decimal = tuple(_items(options.missing)), options.decimal or "."
+        return replace(typed_sheet(piece, first), decimal=decimal, missing=missing, source=parquet)
+
     def sheets(size: int) -> Iterator[Sheet]:
         first = 1
         for piece in source.read(size):
-            yield typed_sheet(piece, first)
+            yield as_sheet(piece, first)
             first += len(piece)
 
     def chosen(sheet: Sheet) -> pd.DataFrame:
         return choice.chosen(sheet.table())
 
     if options.out:
-        require_format(options.out, len(source))
-    choice = Choice.of(next(sheets(1000)).table(), options, kept)
+        require_format(options.out, len(source), source.shape[1] + len(ADDED_COLUMNS))
+        # Only a workbook limits single cells. For the others, the types in the first piece tell.
+        for piece in islice(source, None if options.out.suffix.lower() == ".xlsx" else 1):
+            require_holdable(as_sheet(piece), options.out)
+    choice = Choice.of(next(sheets(HEAD_ROWS)).table(), options, kept)
     table = Chunks(source.shape, lambda size: map(chosen, sheets(size)))
     model = _model(table, choice, options)
     found = Findings(table, model, alpha=options.alpha, fdr=options.fdr, fitted=not kept)
-    excerpt = typed_sheet(source.take(found.numbers - 1))
+    excerpt = as_sheet(source.take(found.numbers - 1))
     names = choice.names(excerpt, excerpt.table(), model).reset_index(drop=True)
     found.names = (
         pd.Series(found.numbers).astype(str)
@@ -185,7 +224,7 @@ def _check_long(
         for first, piece in source.pieces("Writing"):
             added = added_columns(
                 Findings(
-                    chosen(sheet := typed_sheet(piece, first + 1)),
+                    chosen(sheet := as_sheet(piece, first + 1)),
                     model,
                     alpha=found.level,
                     names=pd.Series(),
@@ -205,14 +244,18 @@ def check_file(options: argparse.Namespace) -> tuple[Findings, list[str]]:
         raise ValueError(
             f"{options.fit} holds a {type(kept).__name__}. The command needs a saved ScoringGAN."
         )
-    if (
-        options.table.suffix.lower() in (".npy", *PARQUET)
-        and options.table.is_file()
-        and options.table.stat().st_size
-        and not options.sheet
-    ):
-        n, p = (source := open_table(options.table)).shape
+    path = options.table
+    typed = is_parquet(path) or path.suffix.lower() == ".npy"
+    if typed and not options.sheet and (path.is_dir() or path.stat().st_size):
+        parquet = ParquetTable(path) if is_parquet(path) else None
+        source = (
+            Chunks((parquet.rows, len(parquet.schema)), partial(parquet_cells, parquet))
+            if parquet
+            else open_table(path)
+        )
+        n, p = source.shape
+        require_few_columns(n, used := int(max(1, p - _unused(options))))
         if is_long(n, p) and not options.json:
-            return _check_long(source, options, kept)
-        require_within_limits(n, 1 if options.columns else p, held=n)
+            return _check_long(source, parquet, options, kept)
+        require_memory(max(memory_needed(n, used, held=n), 8 * n * p))
     return _check_whole(options, kept)

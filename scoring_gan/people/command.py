@@ -6,13 +6,16 @@
 from __future__ import annotations
 
 import argparse
-import csv
+import errno
 import gc
 import json
 import math
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +25,16 @@ from ..estimator.summary import column_table, counted, spreads
 from .checking import check_file
 from .drafts import require_writable
 from .findings import Findings
+from .reading import is_packed
 from .saving import save
 from .writing import require_format
 
 # %% auto #0
-__all__ = ['SHOWN', 'summary', 'as_json', 'main']
+__all__ = ['SHOWN', 'LONGEST_NAME', 'summary', 'as_json', 'main']
 
 # %% ../../nbs/7_people/12_command.ipynb #6671014c
 SHOWN = 10
+LONGEST_NAME = 80  # Of a row, in the printout
 
 
 def _printable(text: object) -> str:
@@ -42,7 +47,11 @@ def summary(found: Findings, notes: list[str]) -> str:
     if len(rows):
         lines += ["", f"{counted(len(rows), 'row')} to check first (row 1 is the first row of data):"]
     for row, cells in zip(rows, found.in_words(rows), strict=True):
-        verdict, number, name = found.verdict.iloc[row], f"row {found.numbers[row]}", found.names[row]
+        verdict, number, name = (
+            found.verdict.iloc[row],
+            f"row {found.numbers[row]}",
+            found.names[row][:LONGEST_NAME],
+        )
         chances = f"p = {verdict.p_value:.1g}" if verdict.p_value > 1e-12 else "p < 1e-12"
         named = number if number == f"row {name}" else f"{number}, {name}"
         lines += [
@@ -66,7 +75,9 @@ def as_json(found: Findings, notes: list[str]) -> str:
         found.explanation[["column", "seen", "expected"]].to_dict("records"),
         strict=True,
     ):
-        rows[position]["cells"].append(cell)
+        rows[position]["cells"].append(
+            {key: None if pd.isna(value) else value for key, value in cell.items()}
+        )
     result: dict[str, Any] = {
         "notes": [*notes, *found.about_fit()],
         "columns": model.columns_.tolist(),
@@ -93,6 +104,8 @@ def _run(options: argparse.Namespace) -> None:
         require_writable(path, options.table, *filter(None, [options.fit]), *outputs[:number])
     if options.out:
         require_format(options.out)
+    if packed := [path for path in (options.report, options.save) if path and is_packed(path)]:
+        raise ValueError(f"Only --out can be compressed. Take .gz off {packed[0]}.")
     found, notes = check_file(options)
     if options.save:
         save(found.model, options.save)
@@ -125,11 +138,13 @@ def _parser() -> argparse.ArgumentParser:
         "table",
         type=Path,
         metavar="TABLE",
-        help="a CSV, TSV, Excel, Parquet or .npy file with one observation in each row",
+        help="a CSV, TSV, .csv.gz, Excel, Parquet or .npy file, or a folder of Parquet parts",
     )
     add("--columns", metavar="A,B", help="use only these columns (default: every measurement)")
+    add("--exclude", metavar="A,B", help="leave these columns out")
+    add("--missing", metavar="999,-1", help="numbers or words that stand for a missing value")
     add("--id", metavar="A,B", help="name the rows by these columns")
-    add("--sheet", metavar="NAME", help="of a workbook (default: the first with a table)")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first visible one with a table)")
     add("--encoding", metavar="NAME", help="of a text file that is neither Unicode nor Windows-1252")
     add(
         "--decimal",
@@ -145,7 +160,7 @@ def _parser() -> argparse.ArgumentParser:
         "--out",
         type=Path,
         metavar="FILE",
-        help="write the rows with their verdicts: .csv, .tsv, .xlsx or .parquet",
+        help="write the rows with their verdicts: .csv, .tsv, .csv.gz, .xlsx or .parquet",
     )
     add(
         "--report",
@@ -156,32 +171,63 @@ def _parser() -> argparse.ArgumentParser:
     kept = parser.add_mutually_exclusive_group().add_argument
     kept("--save", type=Path, metavar="FIT.npz", help="keep the fit, to judge other tables by")
     kept("--fit", type=Path, metavar="FIT.npz", help="judge the rows by a kept fit, and make no new one")
+    add("--device", default="auto", metavar="NAME", help="where to fit: auto (default), cpu, cuda or cuda:1")
     add("--json", action="store_true", help="print JSON in place of the summary")
     return parser
 
 
+def _options(arguments: Sequence[str]) -> argparse.Namespace:
+    """argparse would take the list in `--missing -1,999` for an option."""
+    words = list(arguments)
+    while "--missing" in words[:-1]:
+        place = words.index("--missing")
+        words[place : place + 2] = ["=".join(words[place : place + 2])]
+    return _parser().parse_args(words)
+
+
+@contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # only that one may handle signals
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _complaint(error: Exception, table: Path) -> str | None:
+    """The line for an error that the user can mend."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if (
+        isinstance(error, MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or (isinstance(error, RuntimeError) and "allocate" in str(error))  # torch's way to say it
+    ):
+        return (
+            f"{table} is too large for this machine's memory. Use fewer rows or columns, "
+            "or a Parquet or .npy file without --json, which is read in pieces."
+        )
+    return str(error) if isinstance(error, ValueError | OSError) else None
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    options = _parser().parse_args(arguments)
-    if (
-        arguments is None
-    ):  # the process is ours, so spare the collector from scanning all of torch again and again
-        gc.freeze()
+    options = _options(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        gc.freeze()  # the process is ours, so spare the collector from scanning all of torch again and again
     try:
-        _run(options)
+        with _exit_on_sigterm():
+            _run(options)
     except BrokenPipeError:  # the reader has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
-    except (ValueError, OSError, csv.Error) as error:
-        cause = (
-            f"{error.filename}: {error.strerror}."
-            if isinstance(error, OSError) and error.filename
-            else str(error)
-        )
-        remedy = f" in {options.table}. Look for a quotation mark that is not closed." * isinstance(
-            error, csv.Error
-        )
-        print("scoring-gan:", *_printable(cause + remedy).split(), file=sys.stderr)
+    except Exception as error:
+        if (line := _complaint(error, options.table)) is None:
+            raise
+        print("scoring-gan:", *_printable(line).split(), file=sys.stderr)
         return 1
     return 0

@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from .parquet import NULLABLE, ParquetTable, is_parquet
 from ..tables.chunks import Chunks
+from ..tables.columns import STORED_INDEX
 
 # %% auto #0
-__all__ = ['PARQUET', 'mapped', 'open_table']
+__all__ = ['UNNAMED_INDEX', 'mapped', 'open_table']
 
 # %% ../../nbs/7_people/02_long_files.ipynb #d30fe84a
-PARQUET = (".parquet", ".pq")
+UNNAMED_INDEX = "__index_level_0__"
 
 
 def mapped(path: Path) -> NDArray[Any]:
@@ -51,35 +54,33 @@ def _npy(path: Path) -> Chunks:
 
 
 def _parquet(path: Path) -> Chunks:
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    # These keep their type, and every digit, in a piece that has gaps.
-    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    source = ParquetTable(path)
+    counters = {name for part in source.parts for name in part.counters}
+    places = [
+        place
+        for place, field in enumerate(source.schema)
+        if field.name not in counters and (field.name != UNNAMED_INDEX or "int" not in str(field.type))
+    ]
 
     def read(size: int) -> Iterator[pd.DataFrame]:
-        with parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**18) as file:
-            first = 0
-            for batch in file.iter_batches(size, columns=names) if n else [file.read(names)]:
-                yield batch.to_pandas(ignore_metadata=True, types_mapper=nullable.get).set_axis(
-                    range(first, first := first + len(batch))
-                )
+        first = 0
+        for piece in source.read(size):
+            frame = piece.select(places).to_pandas(ignore_metadata=True, types_mapper=NULLABLE.get)
+            frame.attrs[STORED_INDEX] = source.index
+            yield frame.set_axis(range(first, first := first + len(piece)))
 
-    try:
-        n, schema = parquet.read_metadata(path).num_rows, parquet.read_schema(path)
-    except pa.ArrowInvalid:
-        raise ValueError(f"{path} is not a Parquet file, or is cut short. Write it again.") from None
-    names = [
-        field.name for field in schema if field.name != "__index_level_0__" or "int" not in str(field.type)
-    ]
-    return Chunks((n, len(names)), read)
+    return Chunks((source.rows, len(places)), read)
 
 
 def open_table(path: str | Path) -> Chunks:
-    """A .npy or Parquet file, to be fitted and scored in pieces. Iterating over it gives the pieces."""
-    path = Path(path)
-    if path.suffix.lower() not in (".npy", *PARQUET):
+    """A .npy or Parquet file, or a folder of Parquet parts, to be fitted and scored in pieces.
+
+    Iterating over it gives the pieces.
+    """
+    if is_parquet(path := Path(path)):
+        return _parquet(path)
+    if path.suffix.lower() != ".npy":
         raise ValueError(
             f"Only .npy and Parquet files are read in pieces. Read {path} with pandas, or convert it."
         )
-    return _npy(path) if path.suffix.lower() == ".npy" else _parquet(path)
+    return _npy(path)

@@ -6,7 +6,12 @@
 from __future__ import annotations
 
 import csv
+import gzip
 import io
+import math
+import re
+import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,18 +20,38 @@ import charset_normalizer
 import clevercsv
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError
-from ..tables.columns import MISSING_WORDS
+import pyarrow as pa
+from python_calamine import CalamineError, SheetVisibleEnum
 
 from ..estimator.summary import counted, listed
-from .long_files import PARQUET, mapped
-from .numbers import decimal_mark, parse, parse_column
+from .decimals import decimal_marks, parsed
+from .layout import MOST_NOTES, Row, find_table
+from .long_files import mapped
+from .parquet import PARQUET, ParquetTable, as_cells, for_fitting, is_parquet
+from ..tables.columns import STORED_INDEX
+from ..tables.limits import MAX_COLUMNS, require_few_columns, require_memory
+from ..tables.numbers import Kind, read_cell, read_cells
 
 # %% auto #0
-__all__ = ['WORKBOOKS', 'Sheet', 'typed_sheet', 'read_sheet']
+__all__ = ['WORKBOOKS', 'ARCHIVES', 'TEXT_GROWTH', 'BLOCK', 'LONGEST_CELL', 'SNIFFED_TEXT', 'SNIFFED_LINES', 'SNIFFED_LINE',
+           'QUOTED', 'PREVIEWED_ROWS', 'FEWEST_ROWS', 'Sheet', 'typed_sheet', 'parquet_cells', 'is_packed', 'format_of',
+           'read_sheet']
 
 # %% ../../nbs/7_people/03_reading.ipynb #fe23b759
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+def _without(column: pd.Series[Any], codes: tuple[str, ...]) -> pd.Series[Any]:
+    """With gaps for the cells that spell one of the codes, or have its value."""
+    numbers = [reading.value for reading in map(read_cell, codes) if reading.kind == Kind.PLAIN]
+    if column.dtype.kind in "fiu":
+        precision = column.dtype if column.dtype == np.float32 else np.float64
+        coded = np.isin(column.to_numpy(np.float64, na_value=np.nan), np.array(numbers, precision))
+    elif column.dtype.kind == "O":
+        cells, words = column.to_numpy(object), {code.casefold() for code in codes}
+        kinds, values = read_cells(cells)
+        coded = np.isin(values, numbers) & (kinds != Kind.TIME)
+        coded |= np.array([str(cell).strip().casefold() in words for cell in cells], bool)
+    else:
+        return column
+    return column.mask(coded) if coded.any() else column
 
 
 @dataclass(frozen=True)
@@ -38,19 +63,40 @@ class Sheet:
     separator: str = ","
     decimal: str = "."
     encoding: str = "utf-8"
+    decimals: dict[int, str] = field(default_factory=dict)  # By position, for columns with the other mark
+    missing: tuple[str, ...] = ()  # Codes that stand for a gap
+    source: ParquetTable | None = None
 
-    def table(self) -> pd.DataFrame:
-        """The cells with their numbers parsed, under distinct names."""
+    def names(self) -> list[str]:
+        """A distinct name for each column."""
         names: dict[str, None] = {}
         for position, label in enumerate(self.cells.columns):
             name = " ".join(str(label).split()) or f"Unnamed: {position}"
-            names[f"{name} (column {position + 1})" if name in names else name] = None
-        table = self.cells.copy(deep=False).set_axis(list(names), axis=1)
-        for name in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
-            table[name] = parse_column(table[name], self.decimal)
+            while name in names:
+                name += f" (column {position + 1})"
+            names[name] = None
+        return list(names)
+
+    def _column(self, position: int, column: pd.Series[Any]) -> pd.Series[Any]:
+        decimal, spelled = self.decimals.get(position, self.decimal), column.dtype == object
+        if isinstance(column.dtype, pd.ArrowDtype):
+            spelled = column.dtype.kind == "U" and decimal == ","
+            column = for_fitting(pa.array(column)).set_axis(column.index)
+        if spelled:
+            cells = parsed(column.to_numpy(object), decimal)
+            column = pd.Series(cells, column.index, cells.dtype, copy=False)
+        return _without(column, self.missing) if self.missing else column
+
+    def table(self) -> pd.DataFrame:
+        """The cells with their numbers parsed, under distinct names."""
+        names = self.names()
+        columns = {names[j]: self._column(j, column) for j, (_, column) in enumerate(self.cells.items())}
+        table = pd.DataFrame(columns, self.cells.index, copy=False)
+        if self.source and self.source.index:
+            table.attrs[STORED_INDEX] = names[: len(self.source.index)]
         return table
 
-
+# %% ../../nbs/7_people/03_reading.ipynb #e2d9ce44
 def typed_sheet(rows: Any, first: int = 1) -> Sheet:
     """From an array or DataFrame whose first row has the number `first`."""
     cells = pd.DataFrame(rows, copy=False).rename(
@@ -59,142 +105,189 @@ def typed_sheet(rows: Any, first: int = 1) -> Sheet:
     return Sheet(cells.set_axis(range(first, first + len(cells))))
 
 
-def _text_rows(path: Path, encoding: str | None) -> tuple[list[list[Any]], Sheet]:
-    found = charset_normalizer.from_path(
-        path, cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
+def parquet_cells(source: ParquetTable, size: int) -> Iterator[pd.DataFrame]:
+    """Up to so many rows at a time, with the stored index on the left."""
+    names = source.schema.names
+    order = sorted(range(len(names)), key=lambda place: names[place] not in source.index)
+    return (as_cells(piece.select(order)) for piece in source.read(size))
+
+# %% ../../nbs/7_people/03_reading.ipynb #2bbc7d83
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+ARCHIVES = (".zip", ".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz")
+TEXT_GROWTH = 10  # Bytes in memory for each byte of text, once every cell is a string of its own
+BLOCK = 2**24  # Bytes unpacked between two checks of the memory
+LONGEST_CELL = 2**31 - 1  # The most that the csv module takes on every system
+SNIFFED_TEXT, SNIFFED_LINES, SNIFFED_LINE = 2_000_000, 40, 400  # Characters, lines, characters of each
+QUOTED = re.compile(r"""(?<![^,;\t|\r\n ])(?:"[^"]*+")++""")
+
+
+def is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def format_of(path: Path) -> str:
+    """The suffix, before any .gz."""
+    return Path(path.stem if is_packed(path) else path).suffix.lower()
+
+
+def _bytes_of(path: Path) -> bytes:
+    require_memory(TEXT_GROWTH * path.stat().st_size)
+    blocks: list[bytes] = []
+    try:
+        with gzip.open(path) if is_packed(path) else path.open("rb") as file:
+            while block := file.read(BLOCK):
+                require_memory(TEXT_GROWTH * (BLOCK * len(blocks) + len(block)))
+                blocks.append(block)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise ValueError(
+            f"{path} is not a gzip file, or is cut short. Pack it again, or take .gz off its name."
+        ) from None
+    return b"".join(blocks)
+
+
+def _separator(text: str) -> str:
+    lines = re.split(r"[\r\n]+", QUOTED.sub("x", text[:SNIFFED_TEXT]), maxsplit=MOST_NOTES)[:MOST_NOTES]
+    lines = [line[:SNIFFED_LINE] for line in lines if line.strip(",;\t| ")]
+    some = lines[len(lines) // 4 :: 1 + len(lines) // SNIFFED_LINES]  # notes come first
+    # Decimal commas recur as steadily as separators do, but a header has none.
+    steady = [
+        mark
+        for mark in ";\t|"
+        if all(mark in line for line in some) and any(mark in line and "," not in line for line in lines)
+    ]
+    dialect = clevercsv.Detector().detect("\n".join(some), delimiters=steady or list(",;\t|"))
+    return (dialect and dialect.delimiter) or [*steady, ","][0]
+
+
+def _require_narrow(row: Row, n: int, unused: float) -> None:
+    if len(row) - unused > MAX_COLUMNS:
+        require_few_columns(n, len(row) - row.count("") - int(unused))
+
+
+def _text_rows(path: Path, encoding: str | None, unused: float) -> tuple[list[Row], Sheet]:
+    matches = charset_normalizer.from_bytes(
+        _bytes_of(path), cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"], threshold=1
+    )
+    # Text that is valid UTF-8 is UTF-8, although a few signs such as − may score better as Windows-1252.
+    found = min(matches, key=lambda each: each.encoding != "utf_8" or b"\0" in each.raw, default=None)
     if found is None or "\0" in (text := str(found)):
         raise ValueError(
             f"{path} is not text in a known encoding. Name one with --encoding, or save it as CSV UTF-8."
         )
-    lines = [line for line in text[:200_000].splitlines() if line.strip(",;\t| ")][:60]
-    dialect = clevercsv.Detector().detect("\n".join(lines[len(lines) // 4 :]), delimiters=list(",;\t|"))
-    separator = (dialect and dialect.delimiter) or ","
-    rows = list(csv.reader(io.StringIO(text, newline=None), delimiter=separator, strict=True))
+    separator, rows, lines = _separator(text), [], text.count("\n")
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    limit = csv.field_size_limit(LONGEST_CELL)
+    try:
+        for row in reader:
+            rows.append(row)
+            if len(rows) == 2:  # one long line may be a note
+                _require_narrow(min(rows, key=len), lines, unused)
+    except csv.Error as error:
+        raise ValueError(
+            f"{path} cannot be read at line {reader.line_num} ({error}). "
+            "Look for a quotation mark that is not closed."
+        ) from None
+    finally:
+        csv.field_size_limit(limit)
     encoding = "utf-8-sig" if found.bom and found.encoding == "utf_8" else found.encoding.replace("_", "-")
     notes = [f"Read as {encoding}; if names look wrong, use --encoding."] * (not encoding.startswith("utf"))
     return rows, Sheet(pd.DataFrame(), notes, separator, encoding=encoding)
 
+# %% ../../nbs/7_people/03_reading.ipynb #23b5dd3d
+PREVIEWED_ROWS, FEWEST_ROWS = 50, 3  # A cover sheet may have a version and a year
 
-def _workbook_rows(path: Path, name: str | None) -> tuple[list[list[Any]], Sheet]:
+
+def _workbook_rows(path: Path, name: str | None) -> tuple[list[Row], Sheet]:
+    def read(sheet: str, nrows: int | None = None) -> list[Row]:
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False, nrows=nrows)
+        return cells.to_numpy().tolist()
+
+    def has_table(sheet: str) -> bool:
+        rows = read(sheet, PREVIEWED_ROWS)
+        return sum(any(math.isfinite(read_cell(cell).value) for cell in row) for row in rows) >= FEWEST_ROWS
+
     try:
-        book = pd.ExcelFile(path, engine="calamine")
+        with pd.ExcelFile(path, engine="calamine") as book:
+            names = list(map(str, book.sheet_names))
+            if name is not None and name not in names:
+                raise ValueError(
+                    f"{path} has no sheet {name!r}. Its sheets are {listed(map(repr, names), 20)}."
+                )
+            sheets = book.book.sheets_metadata
+            hidden = {each.name for each in sheets if each.visible != SheetVisibleEnum.Visible}
+            shown = [each for each in names if each not in hidden] or names
+            name = name or next((each for each in shown if len(shown) > 1 and has_table(each)), shown[0])
+            rows = read(name)
     except CalamineError as error:
         raise ValueError(
             f"{path} is not a workbook that can be opened ({error}). Save it again, unprotected."
         ) from None
-    with book:
-        names = list(map(str, book.sheet_names))
-        if name is not None and name not in names:
-            raise ValueError(f"{path} has no sheet {name!r}. Its sheets are {listed(map(repr, names), 20)}.")
-
-        def read(sheet: str, nrows: int | None = None) -> pd.DataFrame:
-            return pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False, nrows=nrows)
-
-        name = name or next(
-            (each for each in names if len(names) > 1 and len(read(each, nrows=50)) > 2), names[0]
-        )
-        rows = read(name).to_numpy().tolist()
-    notes = [f"Read sheet {name!r}, of {listed(map(repr, names))}; choose with --sheet."] * (len(names) > 1)
+    choices = listed(repr(each) + " (hidden)" * (each in hidden) for each in names)
+    notes = [f"Read sheet {name!r}, of {choices}; choose with --sheet."] * (len(names) > 1)
     return rows, Sheet(pd.DataFrame(), notes)
 
-# %% ../../nbs/7_people/03_reading.ipynb #e2d9ce44
-def _is_word(cell: Any) -> bool:
-    spelled = isinstance(cell, str) and all(parse(cell, mark) is cell for mark in ".,")
-    return spelled and cell.strip().lower() not in MISSING_WORDS
+# %% ../../nbs/7_people/03_reading.ipynb #c281bc8f
+def _has_row_names(names: Row, rows: list[Row]) -> bool:
+    """R leaves out the heading of its row names, which are words or a count."""
+    if not all(len(row) == len(names) + 1 for row in rows) or not any(row[-1] for row in rows):
+        return False
+    return all(row[0] == str(i) or read_cell(row[0]).kind != Kind.PLAIN for i, row in enumerate(rows, 1))
 
 
-def _is_footer(row: list[Any]) -> bool:
-    total = str(row[0]).strip(" :").lower() in ("total", "totals", "grand total", "sum")
-    return total or (_is_word(row[0]) and not any(str(cell).strip() for cell in row[1:]))
-
-
-def _body(rows: list[list[Any]]) -> tuple[list[list[Any]], int]:
-    """The rows from the header to the last row of data, and how many lines of text lay round them."""
-    rows = [row for row in rows if any(str(cell).strip() for cell in row)]
-    filled = [[j for j, cell in enumerate(row) if str(cell).strip()] for row in rows[:100]]
-    width, last = max(map(len, filled), default=0), max((places[-1] for places in filled), default=0)
-    first, end = 0, len(rows)
-    if width > 1:
-        first = next(i for i, places in enumerate(filled) if 2 * len(places) > width or places[-1] == last)
-        while end > max(first + 2, len(rows) - 10) and _is_footer(rows[end - 1]):
-            end -= 1
-    elif words := [all(map(_is_word, filter(None, row))) for row in rows[:10]]:
-        first = max(0, [*words, False].index(False) - 1) * (not all(words))
-    return rows[first:end], len(rows) - end + first
-
-
-def _from_rows(rows: list[list[Any]], sheet: Sheet, decimal: str | None, path: Path) -> Sheet:
-    rows, skipped = _body(rows)
-    if len(rows) < 2:
-        raise ValueError(f"{path} has no rows of data. It needs a header line with rows below it.")
-    if (
-        {len(row) for row in rows[1:]} == {len(rows[0]) + 1}
-        and all(_is_word(row[0]) for row in rows[:20])
-        and rows[1][-1]
-    ):
-        rows[0] = ["", *rows[0]]  # R leaves out the heading of its row names
-    width = len(rows[0])
-    for number, row in enumerate(rows):
-        if any(row[width:]) or (
-            len(row) < width and len(rows[1]) == len(rows[-2]) == width and number == len(rows) - 1
-        ):
+def _from_rows(lines: list[Row], sheet: Sheet, decimal: str | None, unused: float, path: Path) -> Sheet:
+    if lines:
+        _require_narrow(lines[len(lines) // 2], len(lines), unused)
+    layout = find_table(lines, path)
+    rows = layout.rows
+    names = layout.names or [""] * len(rows[0])
+    names = ["", *names] if _has_row_names(names, rows) else names
+    width = len(names)
+    for number, row in enumerate(rows, 1):
+        if len(row) == width:
+            continue
+        only_a_name = len(row) == 1 and read_cell(row[0]).kind != Kind.PLAIN
+        cut = (
+            number == len(rows) > 1 and len(row) < width == len(rows[0]) == len(rows[-2]) and not only_a_name
+        )
+        if cut or any(map(str.strip, row[width:])):
             raise ValueError(
                 f"Row {number} of {path} has {counted(len(row), 'cell')} but the header has {width}. "
                 f"Complete the row, or quote cells that contain {sheet.separator!r}."
             )
-    cells = pd.DataFrame(
-        [row if len(row) == width else (row + [""] * width)[:width] for row in rows], dtype=object
-    )
-    cells = cells.drop(columns=[j for j in cells if cells[j][0] == "" and (cells[j] == "").all()])
-    notes = sheet.notes + [f"Skipped {counted(skipped, 'line')} of titles, notes or totals."] * bool(skipped)
-    return _with_header(
-        replace(sheet, cells=cells, notes=notes, decimal=decimal or decimal_mark(cells)), path
-    )
-
-
-def _with_header(sheet: Sheet, path: Path) -> Sheet:
-    cells, decimal = sheet.cells, sheet.decimal
-    header = [parse(cell, decimal) for cell in cells.iloc[0] if cell != ""]
-    numbers = [cell for cell in header if isinstance(cell, int | float) and np.isfinite(cell)]
-    below = [
-        parse(cell, decimal) for cell, top in zip(cells.iloc[1], cells.iloc[0], strict=True) if _is_word(top)
-    ]
-    steps = np.diff(numbers)
-    even = numbers == list(range(len(numbers))) or (len(steps) > 2 and np.ptp(steps) < 0.2 * abs(steps[0]))
-    if even or any(isinstance(cell, int | float) for cell in below):
-        return replace(sheet, cells=cells.iloc[1:].set_axis([str(cell) for cell in cells.iloc[0]], axis=1))
-    if not any(number % 1 for number in numbers):
-        raise ValueError(f"The first line of {path} has whole numbers: names or data? Add a header of words.")
-    notes = [*sheet.notes, "There is no header, so the columns are called x1, x2 and so on."]
-    return replace(
-        sheet, cells=cells.set_axis([f"x{i + 1}" for i in range(cells.shape[1])], axis=1), notes=notes
-    )
+    grid = np.array([row if len(row) == width else (row + [""] * width)[:width] for row in rows], object)
+    used = [j for j, name in enumerate(names) if name != "" or (grid[:, j] != "").any()]
+    headings = [str(names[j]) if layout.names else f"x{i}" for i, j in enumerate(used, 1)]
+    cells = pd.DataFrame(grid if len(used) == width else grid[:, used], columns=headings, dtype=object)
+    decimal, decimals = (decimal, {}) if decimal else decimal_marks(cells, sheet.separator)
+    return replace(sheet, cells=cells, notes=sheet.notes + layout.notes, decimal=decimal, decimals=decimals)
 
 
 def read_sheet(
-    path: Path, *, sheet: str | None = None, encoding: str | None = None, decimal: str | None = None
+    path: Path,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    unused: float = math.inf,  # The most columns that the fit will leave out, to refuse a wide table early
 ) -> Sheet:
-    """Read a table. Any file that is not a workbook, .parquet or .npy is taken to be delimited text."""
-    suffix = path.suffix.lower()
-    if path.is_file() and not path.stat().st_size:
-        raise ValueError(f"{path} is empty: it has no rows of data.")
-    path.open("rb").close()  # so that a missing file gets the same message from every reader
+    """Read a table. Any file that is not a workbook, Parquet or .npy is taken to be delimited text."""
+    suffix = format_of(path)
+    if not path.is_dir():
+        if path.is_file() and not path.stat().st_size:
+            raise ValueError(f"{path} is empty: it has no rows of data.")
+        path.open("rb").close()  # so that a missing file gets the same message from every reader
+    if suffix in ARCHIVES or (is_packed(path) and suffix in (*WORKBOOKS, *PARQUET, ".npy")):
+        raise ValueError(f"{path} is packed, and only text in a .gz file can be read so. Unpack it.")
     if sheet is not None and suffix not in WORKBOOKS:
         raise ValueError(f"--sheet is for workbooks, and {path} is not one. Leave it out.")
-    if suffix in PARQUET:
-        frame = pd.read_parquet(path)
-        found = Sheet(
-            frame.reset_index(
-                drop=frame.index.names == [None] and frame.index.dtype.kind == "i", allow_duplicates=True
-            )
-        )
+    if is_parquet(path):
+        source = ParquetTable(path)
+        cells = pd.concat(parquet_cells(source, max(1, source.rows)))
+        found = Sheet(cells, decimal=decimal or ".", source=source)
     elif suffix == ".npy":
         found = typed_sheet(np.array(mapped(path)))
+    elif suffix in WORKBOOKS:
+        found = _from_rows(*_workbook_rows(path, sheet), decimal, unused, path)
     else:
-        found = _from_rows(
-            *(_workbook_rows(path, sheet) if suffix in WORKBOOKS else _text_rows(path, encoding)),
-            decimal,
-            path,
-        )
+        found = _from_rows(*_text_rows(path, encoding, unused), decimal, unused, path)
     return replace(found, cells=found.cells.set_axis(range(1, len(found.cells) + 1)))

@@ -5,114 +5,280 @@
 # %% ../../nbs/7_people/05_writing.ipynb #f2fa0fbc
 from __future__ import annotations
 
-from collections.abc import Iterable
+import csv
+import datetime as dt
+import gzip
+import io
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import xlsxwriter  # type: ignore[import-untyped]
+from numpy.typing import NDArray
+from pyarrow import compute, parquet
 
 from .drafts import draft_of
-from .long_files import PARQUET
-from .numbers import parse
-from .reading import WORKBOOKS, Sheet
+from .parquet import PARQUET
+from .reading import ARCHIVES, WORKBOOKS, Sheet, format_of, is_packed
+from ..tables.numbers import Kind, read_cell, read_cells
 
 # %% auto #0
-__all__ = ['require_format', 'write_sheet', 'write_pieces']
+__all__ = ['SHEET_ROWS', 'SHEET_COLUMNS', 'CELL_LENGTH', 'FRAGILE', 'EXCEL_DIGITS', 'FIRST_DATE', 'TIME_FORMATS',
+           'require_format', 'require_holdable', 'spelled', 'write_pieces', 'write_sheet']
 
 # %% ../../nbs/7_people/05_writing.ipynb #fb256905
-def require_format(path: Path, rows: int = 0) -> None:
-    """Refuse a suffix that promises a format which cannot be written, or cannot hold the rows."""
-    if path.suffix.lower() == ".xlsx" and rows >= 2**20:
-        raise ValueError(f"A worksheet cannot hold {rows:,} rows. Write .parquet or .csv.")
-    if path.suffix.lower() in {*WORKBOOKS, ".npy", ".json", ".html"} - {".xlsx"}:
-        raise ValueError(f"Cannot write {path.suffix} files. Use .csv, .tsv, .xlsx or .parquet.")
+SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 2**20, 2**14, 2**15 - 1  # Excel's limits
 
 
-def _defused(cell: Any, decimal: str) -> Any:
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and cell.strip("-+ ")
-    return "'" + cell if risky and parse(cell, decimal) is cell else cell
+def require_format(path: Path, rows: int = 0, columns: int = 0) -> None:
+    """Refuse a name that promises a format which cannot be written, or cannot hold such a table."""
+    suffix = format_of(path)
+    unknown = suffix in {*WORKBOOKS, *ARCHIVES, ".npy", ".json", ".html"} - {".xlsx"}
+    if unknown or (is_packed(path) and suffix in (".xlsx", *PARQUET)):
+        raise ValueError(f"Cannot write {path} in that format. Use .csv, .tsv, .csv.gz, .xlsx or .parquet.")
+    if suffix == ".xlsx" and (rows >= SHEET_ROWS or columns > SHEET_COLUMNS):
+        size = f"{rows:,} rows" if rows >= SHEET_ROWS else f"{columns:,} columns"
+        raise ValueError(f"A worksheet cannot hold {size}. Write .parquet or .csv.")
 
 
-def _as_text(column: pd.Series[Any], decimal: str) -> pd.Series[Any]:
-    if column.dtype.kind != "O":
-        return column
-    cells = column.astype(object)
-    plain = cells.astype(str).str.fullmatch(r"[-+]?[0-9.,]*([eE][-+]?[0-9]+)?", na=True)
-    return cells.mask(~plain, cells[~plain].map(lambda cell: _defused(cell, decimal)))
+def require_holdable(sheet: Sheet, path: Path) -> None:
+    """Refuse a column whose cells would not survive in the format of `path`."""
+    if (suffix := format_of(path)) in PARQUET:
+        return
+    for name, (heading, column) in zip(sheet.names(), sheet.cells.items(), strict=True):
+        kind = getattr(column.dtype, "pyarrow_dtype", "")
+        if re.search(r"binary(>|,|\[|_view|$)", str(kind)):
+            raise ValueError(f"Column {name!r} holds raw bytes, which {path} cannot. Write .parquet.")
+        if suffix == ".xlsx":
+            texts = spelled(column).dropna().tolist() if column.dtype.kind in "OU" else []
+            if (longest := max(map(len, [str(heading), *texts]))) > CELL_LENGTH:
+                raise ValueError(
+                    f"Column {name[:80]!r} has a cell of {longest:,} characters, and a workbook holds "
+                    f"{CELL_LENGTH:,}. Write .parquet or .csv."
+                )
 
 
-def _beside(sheet: Sheet, verdict: pd.DataFrame) -> pd.DataFrame:
-    names = [f"input_{name}" if name in verdict.columns else str(name) for name in sheet.cells.columns]
-    return pd.concat([sheet.cells.set_axis(names, axis=1), verdict], axis=1)
+def _headings(sheet: Sheet, verdict: pd.DataFrame, distinct: bool = False) -> list[str]:
+    names = [str(name) for name in sheet.cells.columns]
+    names = sheet.names() if distinct and len(set(names)) < len(names) else names
+    taken = {*names, *verdict.columns}
+
+    def renamed(name: str) -> str:
+        return renamed(f"input_{name}") if name in taken else name
+
+    return [renamed(name) if name in verdict.columns else name for name in names]
+
+# %% ../../nbs/7_people/05_writing.ipynb #6d6138c8
+def _duration(cell: dt.timedelta) -> str:
+    size = abs(cell)
+    fraction = f".{size.microseconds:06}{getattr(size, 'nanoseconds', 0):03}".rstrip(".0")
+    clock = f"{24 * size.days + size.seconds // 3600}:{size.seconds // 60 % 60:02}:{size.seconds % 60:02}"
+    return "-" * (cell < dt.timedelta(0)) + clock + fraction
 
 
-def _write_workbook(rows: pd.DataFrame, path: Path) -> None:
-    with pd.ExcelWriter(path, engine="xlsxwriter") as book:
-        # Left to itself, XlsxWriter makes formulas and links of some strings.
-        page = book.book.add_worksheet("rows")
-        page.add_write_handler(
-            str, lambda page, row, column, text, *style: page.write_string(row, column, text) if text else 0
+def _spell(cell: Any, decimal: str = ".") -> str | None:
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, float | Decimal):
+        return (f"{cell:f}" if isinstance(cell, Decimal) else str(cell)).replace(".", decimal)
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=_spell)
+    return _duration(cell) if isinstance(cell, dt.timedelta) else str(cell)
+
+
+def _objects(column: pd.Series[Any]) -> NDArray[Any]:
+    """The cells as Python's own objects, with None for a gap."""
+    if not isinstance(column.dtype, pd.ArrowDtype):
+        return np.where(column.isna(), np.array(None), column.to_numpy(object))
+    cells = pa.array(column)
+    if cells.type == pa.time64("ns"):  # finer than Python's time
+        cells = cells.cast(pa.string())
+    elif isinstance(cells.type, pa.ExtensionType):  # periods and intervals
+        return cells.to_pandas().to_numpy(object, na_value=None)
+    return np.fromiter(cells.to_pylist(), object, len(cells))
+
+
+def spelled(column: pd.Series[Any], decimal: str = ".") -> pd.Series[Any]:
+    """Each cell in full, as a string or None."""
+    cells = _objects(column)
+    texts = (
+        cells if pd.api.types.infer_dtype(cells) == "string" else [_spell(cell, decimal) for cell in cells]
+    )
+    return pd.Series(texts, column.index, object)
+
+# %% ../../nbs/7_people/05_writing.ipynb #94c80024
+def _defused(text: str) -> str:
+    risky = text.lstrip().startswith(("=", "+", "-", "@")) and text.strip("-+ ")
+    harmless = risky and any(read_cell(text, mark).kind in (Kind.PLAIN, Kind.TIME) for mark in ".,")
+    return "'" + text if risky and not harmless else text
+
+
+def _matching(cells: NDArray[Any], pattern: str) -> NDArray[np.bool_]:
+    found = compute.match_substring_regex(pa.array(cells, pa.large_string()), pattern)
+    return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def _for_text(column: pd.Series[Any], decimal: str) -> tuple[pd.Series[Any], bool]:
+    """The column as `to_csv` should get it, and whether it has a carriage return."""
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind == "f":
+        return pa.array(column).to_pandas().set_axis(column.index), False
+    if column.dtype.kind in "fiubM":
+        return column, False
+    cells = spelled(column, decimal).to_numpy(copy=True)
+    signed = np.flatnonzero(_matching(cells, r"^[\s\pZ\pC]*[-+=@]"))
+    signed = signed[~_matching(cells[signed], r"^[-+]?[\d.,]+$")]
+    cells[signed] = [_defused(cell) for cell in cells[signed]]
+    return pd.Series(cells, column.index, object), bool(_matching(cells, "\r").any())
+
+
+def _write_text(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> None:
+    with ExitStack() as stack:
+        file = None
+        for sheet, verdict in pieces:
+            header = [] if file else [_defused(name) for name in (*_headings(sheet, verdict), *verdict)]
+            opener: Any = gzip.open if is_packed(path) else open
+            file = file or stack.enter_context(opener(path, "wt", encoding=sheet.encoding, newline=""))
+            both = [*sheet.cells.items(), *verdict.items()]
+            columns, returns = zip(*(_for_text(column, sheet.decimal) for _, column in both), strict=True)
+            pd.concat(columns, axis=1).to_csv(
+                file,
+                sep="\t" if format_of(path) == ".tsv" else sheet.separator,
+                decimal=sheet.decimal,
+                header=header or False,
+                index=False,
+                quoting=csv.QUOTE_ALL if any(returns) or "\r" in "".join(header) else csv.QUOTE_MINIMAL,
+            )
+
+# %% ../../nbs/7_people/05_writing.ipynb #afef6bf6
+FRAGILE = r"^\W*0\d|^\s*\+\d{7,}\s*$|^\D*\d{16,}\D*$|[1-9]([.,]?\d){17,}\s*$|(?i:true|false)"
+
+
+def _typed(sheet: Sheet, *, mixed: bool) -> Iterator[pd.Series[Any]]:
+    """The sheet's columns. One with other cells among its numbers has both only if `mixed`."""
+    for position, (_, column) in enumerate(sheet.cells.items()):
+        if column.dtype != object:
+            yield column
+            continue
+        cells = _objects(column)
+        cells = np.where(cells == "", np.array(None), cells)
+        if pd.api.types.infer_dtype(cells) == "string" and not _matching(cells, FRAGILE).any():
+            kinds, values = read_cells(cells, sheet.decimals.get(position, sheet.decimal))
+            plain, filled = kinds == Kind.PLAIN, pd.notna(cells).sum()
+            if plain.sum() == filled or (mixed and 2 * plain.sum() > filled):
+                whole = not (values[plain] % 1).any() and not _matching(cells[plain], r"[.,eE]").any()
+                cells[plain] = values[plain].astype(np.int64 if whole else float).tolist()
+        yield pd.Series(cells, column.index, object)
+
+# %% ../../nbs/7_people/05_writing.ipynb #6cba95c3
+EXCEL_DIGITS = 15
+FIRST_DATE = dt.date(1900, 3, 1)  # Excel counts a leap day before it that never was
+TIME_FORMATS = {
+    dt.datetime: "yyyy-mm-dd hh:mm:ss",
+    dt.date: "yyyy-mm-dd",
+    dt.time: "hh:mm:ss",
+    dt.timedelta: "[h]:mm:ss",
+}
+
+
+def _excel_holds(cell: Any) -> bool:
+    if isinstance(cell, int | Decimal):
+        return len(Decimal(cell).as_tuple().digits) <= EXCEL_DIGITS
+    if isinstance(cell, dt.timedelta):
+        return cell >= dt.timedelta(0) and not cell % dt.timedelta(milliseconds=1)
+    if isinstance(cell, dt.datetime | dt.time) and (
+        cell.tzinfo or cell.microsecond % 1000 or getattr(cell, "nanosecond", 0)
+    ):
+        return False
+    if isinstance(cell, dt.date):
+        return cell.toordinal() >= FIRST_DATE.toordinal()
+    return isinstance(cell, dt.time) or (isinstance(cell, float) and math.isfinite(cell))
+
+
+def _write_cell(page: Any, row: int, column: int, cell: Any, formats: dict[type, Any]) -> None:
+    if _excel_holds(cell):
+        page.write(
+            row, column, cell, next((formats[kind] for kind in formats if isinstance(cell, kind)), None)
         )
-        rows.to_excel(book, sheet_name="rows", index=False)
+    elif cell == cell and (text := _spell(cell)):  # NaN differs from itself
+        if text.startswith("<r>"):  # XlsxWriter would take it for its own markup
+            page.write_rich_string(row, column, text[0], text[1], text[2:])
+        else:
+            page.write_string(row, column, text)
 
 
-def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
-    import pyarrow as pa
-    from pyarrow import parquet
+def _write_workbook(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> None:
+    book = xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True, "use_zip64": True})
+    page, first = book.add_worksheet("rows"), 1
+    formats: dict[type, Any] = {kind: book.add_format({"num_format": f}) for kind, f in TIME_FORMATS.items()}
+    for sheet, verdict in pieces:
+        columns = [*_typed(sheet, mixed=True), *(column for _, column in verdict.items())]
+        for j, (name, column) in enumerate(zip([*_headings(sheet, verdict), *verdict], columns, strict=True)):
+            _write_cell(page, 0, j, name, formats)
+            for row, cell in enumerate(_objects(column), first):
+                _write_cell(page, row, j, cell, formats)
+        first += len(verdict)
+    book.close()
+    path.write_bytes(content.getbuffer())
 
+# %% ../../nbs/7_people/05_writing.ipynb #17e07c1c
+def _arrow(column: pd.Series[Any]) -> pa.Array:
+    if column.dtype != object:
+        return pa.array(column)
+    kinds = set(map(type, column)) - {type(None)}
+    numeric = kinds <= {int, float} and all(_excel_holds(cell) for cell in column if isinstance(cell, int))
+    if kinds and (numeric or (len(kinds) == 1 and kinds != {int})):
+        return pa.array(column)
+    return pa.array(spelled(column), pa.string())
+
+
+def _arrow_table(sheet: Sheet, verdict: pd.DataFrame) -> pa.Table:
+    verdict = verdict.astype({name: "string" for name, dtype in verdict.dtypes.items() if dtype.kind == "O"})
+    added, names = (
+        pa.Table.from_pandas(verdict, preserve_index=False),
+        _headings(sheet, verdict, distinct=True),
+    )
+    record, kept = added.schema.pandas_metadata, set(names)
+    before = sheet.source and sheet.source.schema.pandas_metadata or {}
+    record["columns"] += [
+        each | {"name": each["field_name"]}
+        for each in before.get("columns", [])
+        if each.get("field_name") in kept
+    ]
+    columns = [*map(_arrow, _typed(sheet, mixed=False)), *added.columns]
+    return pa.Table.from_arrays(
+        columns, [*names, *added.column_names], metadata={"pandas": json.dumps(record)}
+    )
+
+
+def _write_parquet(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> None:
     with ExitStack() as stack:
         writer = None
-        for rows in pieces:
-            rows = rows.astype({name: "string" for name, dtype in rows.dtypes.items() if dtype.kind == "O"})
-            table = pa.Table.from_pandas(rows, writer and writer.schema, preserve_index=False)
-            text = [name for name, dtype in rows.dtypes.items() if dtype.kind != "f"]  # floats seldom repeat
+        for table in (_arrow_table(*piece) for piece in pieces):
+            repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
             writer = writer or stack.enter_context(
-                parquet.ParquetWriter(path, table.schema, use_dictionary=text)
+                parquet.ParquetWriter(path, table.schema, use_dictionary=repeating)
             )
             writer.write_table(table)
 
-
-def _write_text(pieces: Iterable[pd.DataFrame], path: Path, sheet: Sheet) -> None:
-    separator = "\t" if path.suffix.lower() == ".tsv" else sheet.separator
-    with path.open("w", encoding=sheet.encoding, newline="") as file:
-        for number, rows in enumerate(pieces):
-            text = pd.concat([_as_text(column, sheet.decimal) for _, column in rows.items()], axis=1)
-            header = not number and [_defused(name, sheet.decimal) for name in rows]
-            text.to_csv(file, sep=separator, decimal=sheet.decimal, header=header, index=False)
-
-
-def _write(pieces: Iterable[pd.DataFrame], path: Path, like: Sheet) -> None:
+# %% ../../nbs/7_people/05_writing.ipynb #774de37f
+def write_pieces(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> None:
+    """Write each sheet's cells with its verdict on their right, one below the other."""
+    suffix = format_of(path)
+    write = _write_workbook if suffix == ".xlsx" else _write_parquet if suffix in PARQUET else _write_text
     with draft_of(path) as draft:
-        if path.suffix.lower() == ".xlsx":
-            _write_workbook(pd.concat(pieces), draft)
-        elif path.suffix.lower() in PARQUET:
-            _write_parquet(pieces, draft)
-        else:
-            _write_text(pieces, draft, like)
+        write(pieces, draft)
 
 
 def write_sheet(sheet: Sheet, verdict: pd.DataFrame, path: Path) -> None:
     """Write the sheet's cells with the columns of `verdict` on their right."""
-    rows = _beside(sheet, verdict)
-    _write([_typed(rows, sheet) if path.suffix.lower() in (".xlsx", *PARQUET) else rows], path, sheet)
-
-
-def write_pieces(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> None:
-    """The same for a long file, one piece at a time."""
-    _write((_beside(*piece) for piece in pieces), path, Sheet(pd.DataFrame()))
-
-
-def _typed(rows: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
-    """With real numbers in the columns that hold nothing else. A code such as 007 stays text."""
-    typed = rows.copy()
-    for position, (_, numbers) in enumerate(sheet.table().items()):
-        if rows.dtypes.iloc[position].kind != "O":
-            continue
-        numbers = numbers.mask(numbers.astype(object) == "").infer_objects()
-        if (
-            numbers.dtype.kind == "f"
-            and not rows.iloc[:, position].astype(str).str.fullmatch(r"0\d+|\d{16,}").any()
-        ):
-            typed.isetitem(position, numbers.to_numpy())
-    return typed
+    require_format(path, len(sheet.cells), sheet.cells.shape[1] + verdict.shape[1])
+    require_holdable(sheet, path)
+    write_pieces([(sheet, verdict.reindex(sheet.cells.index))], path)

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+
 from ..base.arrays import Index, subsample
 from ..base.progress import progress
+from ..solver.solve import sample_size
 from .columns import Table, as_table
 from .limits import require_within_limits
-
-from ..solver.solve import sample_size
+from .roles import hardly_repeats
 
 # %% auto #0
 __all__ = ['LONG_CELLS', 'PIECE_CELLS', 'sample_rows', 'is_long', 'stacked', 'rows_of', 'Chunks', 'as_chunks', 'long_or_whole',
@@ -114,7 +115,7 @@ def sample_table(sample: Any, head: Any) -> Table:
         ids = {
             name: why
             for name, why in as_table(head).set_aside.items()
-            if why == "id" and sample[name].is_unique
+            if why == "id" and name in table.columns and hardly_repeats(sample[name].dropna().to_numpy())
         }
         if wanted := [place for place in table.positions if sample.columns[place] not in ids]:
             return replace(as_table(sample, wanted), set_aside=ids | table.set_aside)

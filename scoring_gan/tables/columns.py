@@ -6,82 +6,69 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
-from pandas.api import types
-from ..base.arrays import Array
 from sklearn.utils import check_array
 
+from ..base.arrays import Array
+from .numbers import Kind, read_cells
+from .roles import LONG_DIGITS, is_id, text_reason
+
 # %% auto #0
-__all__ = ['MISSING_WORDS', 'ID_NAME', 'as_numbers', 'Table', 'as_table', 'require_fittable']
+__all__ = ['STORED_INDEX', 'Numbers', 'as_numbers', 'Table', 'as_table', 'require_fittable']
 
 # %% ../../nbs/3_tables/01_columns.ipynb #bfbec7b6
-MISSING_WORDS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-", "--", "–", "—", "?", "."]
-MISSING_WORDS += [
-    "#div/0!",
-    "#value!",
-    "#num!",
-    "#ref!",
-    "#name?",
-    "#null!",
-]  # a spreadsheet's failed formulas
-ID_NAME = re.compile(
-    r"(?i:(^|[^a-z])(id|no|nr|key|index|serial|rownames)\.?$|^id[^a-z]|^unnamed: 0$)|[a-z]I[dD]$"
-)
+STORED_INDEX = "scoring_gan.index"
 
 
-def as_numbers(name: Hashable, column: pd.Series[Any]) -> pd.Series[float] | str:
-    """The column as floats, or the reason that it is no measurement."""
-    if column.dtype.kind == "f" and column.iloc[:1].notna().any():
-        return column.astype(float)
-    column = column.infer_objects()
-    if column.isna().all():
+class Numbers(NamedTuple):
+    """One column, read."""
+
+    values: Array
+    unreadable: dict[int, str]  # By the row's position
+    marked: int = 0
+
+
+def _is_dated(column: pd.Series[Any]) -> bool:
+    return column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype)
+
+
+def _reason(name: Hashable, column: pd.Series[Any]) -> str | None:
+    """Why a column is no measurement, as far as its type and spelling tell."""
+    if column.iloc[:1].isna().all() and column.isna().all():
         return "empty"
-    if types.is_complex_dtype(column):
-        raise ValueError(
-            f"Complex data not supported, in column {name!r}. Split it into real and imaginary parts."
-        )
-    if types.is_timedelta64_dtype(column):
-        return column.dt.total_seconds()
-    if types.is_numeric_dtype(column):
-        return column.astype(float)
-    if types.infer_dtype(column.mask(column.astype(object) == "")) in (
-        "datetime64",
-        "datetime",
-        "date",
-        "time",
-        "period",
-    ):
+    if _is_dated(column):
         return "date"
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "text"
-    words = column.astype(str).str.strip().str.lower().mask(column.isna(), "")
-    filled = ~words.isin(MISSING_WORDS)
-    numbers = pd.to_numeric(words.where(filled).replace({"true": "1", "false": "0"}), errors="coerce").astype(
-        float
-    )
-    if 2 * numbers.count() <= filled.sum():
-        return "text" if filled.any() else "empty"
-    if len(stray := column[filled & numbers.isna()]):
+    if column.dtype.kind in "iu" and column.min() >= 10 ** (LONG_DIGITS - 1):
+        return "id"
+    return None if column.dtype.kind in "fiubcm" else text_reason(name, column.to_numpy(object))
+
+
+def as_numbers(name: Hashable, column: pd.Series[Any]) -> Numbers:
+    """Read a column that is known to be a measurement."""
+    if column.dtype.kind == "c":
         raise ValueError(
-            f"Column {name!r} has {stray.iloc[0]!r} in row {stray.index[0]}, not a plain number. "
-            "Correct or empty that cell, or leave the column out."
+            f"Complex data not supported, in column {name!r}. Split it into real and imaginary parts."
         )
-    return numbers
-
-
-def _is_id(name: Hashable, values: Array) -> bool:
-    if len(values) < 5 or not np.isfinite(values[:5]).all() or (values[:5] % 1).any():
-        return False
-    steps = np.diff(np.sort(values))
-    counter = (steps == 1).mean() > 0.9 and (len(values) > 12 or (np.diff(values) == 1).all())
-    return bool((steps >= 1).all() and (counter or ID_NAME.search(str(name)) or len({*np.diff(values)}) == 1))
+    if _is_dated(column) and column.notna().any():
+        raise ValueError(f"Column {name!r} held numbers when the model was fitted, and now holds dates.")
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if column.dtype.kind in "fiub":
+        return Numbers(column.to_numpy(np.float64, na_value=np.nan), {})
+    kinds, values = read_cells(cells := column.to_numpy(object))
+    wrong = np.isin(kinds, (Kind.DATE, Kind.TEXT))
+    if (times := kinds == Kind.TIME).sum() < np.isin(kinds, (Kind.PLAIN, Kind.MARKED)).sum():
+        wrong |= times
+    unreadable = {int(row): str(cells[row]) for row in np.flatnonzero(wrong)}
+    return Numbers(np.where(wrong, np.nan, values), unreadable, int((kinds == Kind.MARKED).sum()))
 
 # %% ../../nbs/3_tables/01_columns.ipynb #f6ec537d
 @dataclass(frozen=True)
@@ -94,44 +81,52 @@ class Table:
     positions: list[int]  # Of those columns in the source
     precision: Array  # The relative rounding of each column in the source
     set_aside: dict[Hashable, str]  # The other columns, each with the reason
+    # The text of cells that are no number, by their place in `values`, where they are NaN
+    unreadable: dict[tuple[int, int], str] = field(default_factory=dict)
+    marked: dict[Hashable, int] = field(default_factory=dict)  # How many cells of a column are like "<0.5"
 
 
-def _from_frame(
-    frame: pd.DataFrame, wanted: list[int] | None
-) -> tuple[Array, list[int], dict[Hashable, str]]:
-    if wanted is not None and all(dtype.kind in "fiub" for dtype in frame.dtypes.iloc[wanted]):
-        return (
-            np.require(frame.iloc[:, wanted].to_numpy(np.float64, na_value=np.nan), requirements=["C", "W"]),
-            wanted,
-            {},
-        )
-    numbers: dict[int, Array] = {}
-    set_aside: dict[Hashable, str] = {}
-    for position in range(frame.shape[1]) if wanted is None else wanted:
-        name = frame.columns[position]
-        column = as_numbers(name, frame.iloc[:, position])
-        if not isinstance(column, str):
-            numbers[position] = np.asarray(column, np.float64)
-        elif wanted is None:
-            set_aside[name] = column
-        elif column == "empty":
-            numbers[position] = np.full(len(frame), np.nan)
+def _measurements(frame: pd.DataFrame) -> tuple[dict[int, Numbers], dict[Hashable, str]]:
+    """The measurements by their positions, and the other columns with their reasons."""
+    numbers: dict[int, Numbers] = {}
+    reasons: dict[int, str] = {}
+    for position, (name, column) in enumerate(frame.items()):
+        column = column.infer_objects() if column.dtype == object else column
+        if name in frame.attrs.get(STORED_INDEX, ()) and not _is_dated(column):
+            reasons[position] = "id"
+        elif reason := _reason(name, column):
+            reasons[position] = reason
         else:
-            raise ValueError(
-                f"Column {name!r} held numbers when the model was fitted, and now holds {column}."
-            )
-    ids = [
-        place for place, values in numbers.items() if wanted is None and _is_id(frame.columns[place], values)
-    ]
+            numbers[position] = as_numbers(name, column)
+    ids = [position for position, column in numbers.items() if is_id(frame.columns[position], column.values)]
     if len(ids) < len(numbers):
-        set_aside |= {frame.columns[position]: "id" for position in ids}
-        numbers = {position: values for position, values in numbers.items() if position not in ids}
+        reasons |= dict.fromkeys(ids, "id")
+    set_aside: dict[Hashable, str] = {frame.columns[place]: reasons[place] for place in sorted(reasons)}
+    return {place: column for place, column in numbers.items() if place not in reasons}, set_aside
+
+
+def _from_frame(frame: pd.DataFrame, wanted: list[int] | None, precision: Array) -> Table:
+    if wanted is None:
+        numbers, set_aside = _measurements(frame)
+    elif all(dtype.kind in "fiub" for dtype in frame.dtypes.iloc[wanted]):
+        values = frame.iloc[:, wanted].to_numpy(np.float64, na_value=np.nan)
+        values = np.require(values, requirements=["C", "W"])
+        return Table(values, frame.index, frame.columns[wanted], wanted, precision[wanted], {})
+    else:
+        numbers = {place: as_numbers(frame.columns[place], frame.iloc[:, place]) for place in wanted}
+        set_aside = {}
     if not numbers:
         raise ValueError("The table has no numeric column. Convert its measurements to numbers.")
-    return (
-        np.ascontiguousarray(np.array(list(numbers.values())).T),
-        list(numbers),
-        {name: set_aside[name] for name in frame if name in set_aside},
+    positions, read = list(numbers), list(numbers.values())
+    return Table(
+        np.ascontiguousarray(np.array([column.values for column in read]).T),
+        frame.index,
+        frame.columns[positions],
+        positions,
+        precision[positions],
+        set_aside,
+        {(row, j): text for j, column in enumerate(read) for row, text in column.unreadable.items()},
+        {frame.columns[place]: column.marked for place, column in numbers.items() if column.marked},
     )
 
 
@@ -156,8 +151,7 @@ def as_table(
             raise ValueError("The table has no rows.")
         if not X.columns.is_unique:
             raise ValueError(f"Two columns are called {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
-        values, positions, set_aside = _from_frame(X, wanted)
-        table = Table(values, X.index, X.columns[positions], positions, precision[positions], set_aside)
+        table = _from_frame(X, wanted, precision)
     else:
         if isinstance(X, torch.Tensor):
             X = (X.float() if X.dtype == torch.bfloat16 else X).numpy(force=True)
@@ -180,11 +174,11 @@ def as_table(
             np.resize(precision, p),
             {},
         )
-    if np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
+    if (infinite := np.isinf(table.values)).any():
+        row, column = np.argwhere(infinite)[0]
         raise ValueError(
             f"There is an infinite value in column {table.columns.tolist()[column]!r}, "
-            f"row {table.index[row]} ({np.isinf(values).sum()} in all). Correct it, or make it a gap."
+            f"row {table.index[row]} ({infinite.sum()} in all). Correct it, or make it a gap."
         )
     return table
 

@@ -9,7 +9,7 @@ import math
 import os
 
 # %% auto #0
-__all__ = ['MAX_COLUMNS', 'memory_needed', 'machine_memory', 'require_within_limits']
+__all__ = ['MAX_COLUMNS', 'memory_needed', 'machine_memory', 'require_few_columns', 'require_memory', 'require_within_limits']
 
 # %% ../../nbs/3_tables/02_limits.ipynb #d4433794
 MAX_COLUMNS = 10_000
@@ -26,11 +26,22 @@ def machine_memory() -> float:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else math.inf
 
 
-def require_within_limits(n: int, p: int, held: int) -> None:
-    """Refuse too many columns, and a fit that would not fit in memory."""
+def require_few_columns(n: int, p: int) -> None:
+    """Refuse too many columns."""
     if p > MAX_COLUMNS:
         remedy = "Transpose it if its observations are in columns, or drop some" if n < p else "Drop some"
         raise ValueError(f"The table has {p:,} columns, and the limit is {MAX_COLUMNS:,}. {remedy}.")
+
+
+def require_memory(needed: float) -> None:
+    """Raise the error that allocating so many bytes would, before the system ends the process for trying."""
+    if needed > machine_memory():
+        raise MemoryError(f"{needed:,.0f} bytes are needed, and this machine has {machine_memory():,.0f}.")
+
+
+def require_within_limits(n: int, p: int, held: int) -> None:
+    """Refuse too many columns, and a fit that would not fit in memory."""
+    require_few_columns(n, p)
     if (needed := memory_needed(n, p, held)) > machine_memory():
         raise ValueError(
             f"Fitting {n:,} rows of {p:,} columns needs about {needed / 1e9:,.0f} GB, and this machine has "
