@@ -13,15 +13,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from .estimator.lda import RobustLDA
-from .estimator.pca import RobustPCA
-from .estimator.riemann import channel_covariance
-from .game.generators import G1, G2, G3, G4
-
 from .estimator.many import fit_many
 from .estimator.model import ScoringGAN
 from .estimator.paper_gan import PaperGAN
+from .estimator.pca import RobustPCA
+from .estimator.riemann import channel_covariance
 from .estimator.shards import fit_sharded
 from .game.depth import deepest_scatter, matrix_depth
+from .game.generators import G1, G2, G3, G4
 from .game.networks import T1, T2, T3, T4, deep, unbounded
 from scoring_gan.game.scores import (
     Beta,
@@ -41,7 +40,6 @@ from .people.saving import load, save
 
 if TYPE_CHECKING:
     from scoring_gan.estimator.portfolio import SkfolioCovariance as SkfolioCovariance
-
     from scoring_gan.people import plots
     from scoring_gan.people.explorer import explore
     from scoring_gan.people.report import write_report

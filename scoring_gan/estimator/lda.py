@@ -12,20 +12,20 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import linalg, special
-from ..base.arrays import Array
-from ..base.gaps import fill
-from ..base.student import Student
-from ..outliers.cells import likeliest
-from ..tables.columns import require_fittable
-from ..tables.entry import TakesGaps, fitted_columns, note_columns, whole_table
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from ..base.arrays import Array
+from ..base.gaps import fill
+from ..base.student import Student
 from .many import fit_many
 from .model import ScoringGAN
+from ..outliers.cells import likeliest
+from ..tables.columns import require_fittable
+from ..tables.entry import TakesGaps, fitted_columns, note_columns, whole_table
 
 # %% auto #0
 __all__ = ['RobustLDA']

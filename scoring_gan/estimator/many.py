@@ -11,15 +11,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from ..base.progress import progress
-from ..fitting.fitting import fit_rows
-from ..fitting.requests import Steps
-from ..tables.entry import entered, whole_table
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
+from ..base.progress import progress
 from .model import ScoringGAN
 from .settings import suitable_threads
 from .summary import listed
+from ..fitting.fitting import fit_rows
+from ..fitting.requests import Steps
+from ..tables.entry import entered, whole_table
 
 # %% auto #0
 __all__ = ['fit_many']

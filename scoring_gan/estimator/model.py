@@ -17,11 +17,18 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
+from sklearn.base import OutlierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import estimator_html_repr
+from sklearn.utils.validation import check_is_fitted
+
 from ..base.arrays import Array
 from ..base.gaps import fill
 from ..base.progress import progress
 from ..base.result import Round
 from ..base.student import log_density
+from .settings import as_device, as_dof, as_seed, log_level, suitable_threads
+from .summary import as_html
 from ..fitting.covariance import covariance_factor, in_users_units
 from ..fitting.explanation import diagnose, find_groups
 from ..fitting.feeding import Weighing, beyond_sample
@@ -29,21 +36,14 @@ from ..fitting.fitting import Beyond, Play, fit_rows
 from ..fitting.geometry import Geometry
 from ..fitting.requests import Solver
 from ..fitting.verdict import Evidence, Judge, make_judge
+from ..game.scores import ScoringRule, as_rule, require_slope
 from ..outliers.cells import likeliest
 from ..outliers.groups import membership, stray_rate
+from ..solver.step import Sums
 from ..tables.chunks import Chunks, long_or_whole, sample_of, sample_rows, sample_table
 from ..tables.columns import Table
 from ..tables.entry import Entry, TakesGaps, entered, fitted_columns, note_columns, whole_table
 from ..tables.limits import require_within_limits
-from sklearn.base import OutlierMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import estimator_html_repr
-from sklearn.utils.validation import check_is_fitted
-
-from .settings import as_device, as_dof, as_seed, log_level, suitable_threads
-from .summary import as_html
-from ..game.scores import ScoringRule, as_rule, require_slope
-from ..solver.step import Sums
 
 # %% auto #0
 __all__ = ['ScoringGAN']

@@ -9,17 +9,17 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import nn
+
 from ..base.result import on_cpu
+from .model import ScoringGAN
 from ..fitting.fitting import Beyond, Play, plain_play
 from ..fitting.requests import Solver
 from ..game.generators import G3, Elliptical
-from ..tables.entry import Entry
-from torch import nn
-
-from .model import ScoringGAN
 from ..game.networks import unbounded
 from ..game.scores import ScoringRule
 from ..game.training import Schedule, algorithm_1
+from ..tables.entry import Entry
 
 # %% auto #0
 __all__ = ['PaperGAN']

@@ -11,15 +11,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import linalg, stats
-from ..base.arrays import Array, subsample
-from ..fitting.covariance import covariance_factor
-from ..tables.chunks import as_chunks, long_or_whole
-from ..tables.entry import TakesGaps
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from ..base.arrays import Array, subsample
 from .model import ScoringGAN
+from ..fitting.covariance import covariance_factor
+from ..tables.chunks import as_chunks, long_or_whole
+from ..tables.entry import TakesGaps
 
 # %% auto #0
 __all__ = ['KINDS', 'RobustPCA']

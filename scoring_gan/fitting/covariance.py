@@ -10,6 +10,7 @@ import math
 import numpy as np
 import torch
 from scipy import special, stats
+
 from ..base.arrays import Array, subsample
 from ..base.student import Student, pull
 from .fitting import Play, Recipe

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+
 from ..base.arrays import Array, Index, Mask, subsample
 from ..base.gaps import Filled, fill
 from .verdict import Evidence, Judge

@@ -11,19 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import torch
+
 from ..base.arrays import Array, Mask
 from ..base.result import map_tensors, on_cpu
 from ..base.student import Student
 from .fitting import Beyond, Recipe
 from .requests import Solver
-from ..outliers.cells import wrong_cells
-from ..tables.chunks import Chunks
-from ..tables.ties import row_hashes
-
 from ..game.scores import as_rule
+from ..outliers.cells import wrong_cells
 from ..solver.lens import Sentry
 from ..solver.solve import Feed, chunk_rows
 from ..solver.step import Sums
+from ..tables.chunks import Chunks
+from ..tables.ties import row_hashes
 
 # %% auto #0
 __all__ = ['Weighing', 'beyond_sample']

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
+
 from ..base.arrays import Array, Index, Mask, subsample
 from ..base.gaps import fill, gap_noise
 from ..base.result import Fit
@@ -20,10 +21,9 @@ from .requests import Request, Steps
 from .warp import Warp, blurring, straightening
 from .wide import Shrunken, fit_wide
 from ..outliers.cells import likeliest, scattered, stand_apart, wrong_cells
-from ..tables.ties import Ties, find_ties
-
 from ..solver.solve import Feed
 from ..solver.start import column_scales, is_flat, robust_start
+from ..tables.ties import Ties, find_ties
 
 # %% auto #0
 __all__ = ['MIN_ROWS_PER_COLUMN', 'Beyond', 'Recipe', 'Play', 'fit_rows', 'plain_play']

@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 import torch
 from scipy import stats
+
 from ..base.arrays import Array, Index
 from ..base.gaps import fill
 from ..base.student import Student
 from .verdict import Evidence, Judge
-
 from ..game.contamination import Law
 
 # %% auto #0

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
+
 from ..base.arrays import Array, Index, Mask, subsample
 from ..base.student import Student
 from ..tables.ties import Ties

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+
 from ..base.arrays import Array
 from ..base.result import Fit, on_cpu
-
 from ..game.scores import ScoringRule
 from ..solver.solve import Feed, solve_batch
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import special, stats
+
 from ..base.arrays import Array, Index, Mask, subsample
 from ..base.gaps import Filled, fill
 from ..base.student import Student
@@ -21,7 +22,6 @@ from ..outliers.cells import cell_law, worst_cell, wrong_cells
 from ..outliers.core import Ranking, ranking
 from ..outliers.groups import Groups, ask, odds_table, real_units
 from ..outliers.p_values import Null, learn_null, log_tail, one_law
-
 from ..solver.solve import chunk_rows
 
 # %% auto #0

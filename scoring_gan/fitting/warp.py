@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
+
 from ..base.arrays import Array, Mask
 from ..tables.ties import Ties
 

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import special
+from torch import Tensor
+
 from ..base.arrays import Array
 from ..base.gaps import fill, gap_noise
 from ..base.result import Fit, Lookout
@@ -19,8 +21,6 @@ from ..base.student import FAR, Student, pull, squared_length
 from .requests import Request, Steps
 from ..outliers.groups import ask, real_units
 from ..outliers.p_values import learn_null
-from torch import Tensor
-
 from ..solver.start import column_scales
 from ..solver.step import taper
 

@@ -10,10 +10,11 @@ import math
 import numpy as np
 import torch
 from scipy import special
+from torch import Tensor
+
 from ..base.arrays import Array, Mask
 from ..base.gaps import Filled, fill
 from ..base.student import Student, log_density
-from torch import Tensor
 
 # %% auto #0
 __all__ = ['likeliest', 'worst_cell', 'wrong_cells', 'scattered', 'stand_apart', 'cell_law']

@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+
 from ..base.arrays import Array
 from ..base.student import Student
 

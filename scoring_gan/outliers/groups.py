@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy import special
+
 from ..base.arrays import Array, Index, Mask, subsample
 from ..base.result import Lookout
 

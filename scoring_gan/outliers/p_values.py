@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from scipy import special
+
 from ..base.arrays import Array
 from ..base.student import log_density
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..base.arrays import Array, Index, Mask, subsample
-from ..fitting.geometry import Geometry
-from ..tables.chunks import Chunks, long_or_whole
 
+from ..base.arrays import Array, Index, Mask, subsample
 from ..estimator.model import ScoringGAN
 from ..estimator.summary import about_fit, about_rows, spreads, to_digit
+from ..fitting.geometry import Geometry
+from ..tables.chunks import Chunks, long_or_whole
 
 # %% auto #0
 __all__ = ['joined', 'row_names', 'fdr_level', 'Findings']

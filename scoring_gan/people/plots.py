@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
 from ..base.arrays import Array, Index, Mask, subsample
 from ..estimator.pca import RobustPCA
-
 from ..estimator.summary import listed
 from .findings import Findings
 

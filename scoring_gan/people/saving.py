@@ -18,8 +18,12 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
 from ..base.student import Student
 from ..estimator.lda import RobustLDA
+from ..estimator.model import ScoringGAN
 from ..estimator.pca import RobustPCA
 from ..fitting.explanation import Gatherings
 from ..fitting.fitting import Recipe
@@ -27,14 +31,10 @@ from ..fitting.relations import Relations
 from ..fitting.verdict import Evidence, Judge
 from ..fitting.warp import Warp
 from ..fitting.wide import Projected
+from ..game.scores import Beta, Boosting, Log, Quadratic, Savage
 from ..outliers.core import Ranking
 from ..outliers.groups import Groups
 from ..outliers.p_values import Null
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
-
-from ..estimator.model import ScoringGAN
-from ..game.scores import Beta, Boosting, Log, Quadratic, Savage
 from .drafts import draft_of, require_writable
 from ..solver.discriminator import Discriminator
 from ..solver.lens import Sentry

@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
+
 from ..base.gaps import Filled, Gaps, Noise, fill, gap_noise
 from ..base.radial import RadialLaw, fixed_law, to_radius
 from ..base.result import pick
 from ..base.student import FAR, Student, held_out_distance, held_out_eta, squared_length
-from torch import Tensor
-
 from ..game.scores import ScoringRule
 from .discriminator import Discriminator
 from .step import Sums, real_sums, row_weights

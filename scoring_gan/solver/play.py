@@ -10,11 +10,11 @@ import functools
 import operator
 
 import torch
-from ..base.result import Round, pick
-from ..base.student import Student, squared_length
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from ..base.result import Round, pick
+from ..base.student import Student, squared_length
 from ..game.scores import ScoringRule
 from .discriminator import Claims, Discriminator, dispersion, features, train
 from .lens import Lens, Rows, View, weigh

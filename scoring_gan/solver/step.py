@@ -8,11 +8,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import torch
-from ..base.gaps import Filled
-from ..base.student import Student, pull
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ..base.gaps import Filled
+from ..base.student import Student, pull
 from ..game.scores import ScoringRule
 from .tails import tail_step, tail_sums
 

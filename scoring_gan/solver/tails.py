@@ -8,11 +8,11 @@ from __future__ import annotations
 import math
 
 import torch
-from ..base.radial import fixed_law
-from ..base.student import pull
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ..base.radial import fixed_law
+from ..base.student import pull
 from .rows import histogram, median
 
 # %% auto #0

@@ -8,14 +8,15 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
 from ..base.arrays import Array, Index, Mask
 from .chunks import Chunks, stacked
 from .columns import Table, as_table, require_fittable
 from .limits import require_within_limits
 from .ties import distinct_rows
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 # %% auto #0
 __all__ = ['TakesGaps', 'Entry', 'entered', 'whole_table', 'note_columns', 'fitted_columns']
