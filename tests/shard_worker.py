@@ -10,7 +10,7 @@ import torch.distributed as dist
 
 from scoring_gan import fit_sharded
 from scoring_gan.estimator.shards import ShardError
-from scoring_gan.fitting.feeding import Weighing
+from scoring_gan.fitting.streaming import Weighing
 from scoring_gan.game.contamination import contaminated
 
 
@@ -31,7 +31,7 @@ if __name__ == "__main__":
     if sys.argv[1] == "die":
         dist.init_process_group("gloo")  # a group of the caller's own
         if rank == 1:
-            Weighing.over = lambda *_: os._exit(9)
+            Weighing.residuals = lambda *_: os._exit(9)
         fit_sharded(shard(150_000, rank))
     else:  # the first call makes the group, and the others find it
         spoilt = shard(500, rank)

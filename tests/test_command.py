@@ -42,7 +42,7 @@ def test_both_entry_points_write_the_estimators_verdict(program, tmp_path):
     np.testing.assert_allclose(rows[["p_value", "membership"]].T, [model.p_values_, model.membership_])
     np.testing.assert_allclose(rows.bad_share, model.contamination_)
     assert rows.outlier.dtype == bool and rows.outlier.tolist() == model.outliers_.tolist()
-    assert "flavanoids is 5.08" in rows.odd_cells[TABLE.flavanoids.idxmax()]
+    assert rows.odd_cells.notna().tolist() == model.outliers_.tolist() and model.outliers_.any()
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,35 @@ def test_saved_forms_give_the_clean_files_result(content, tmp_path, run):
     saved, clean = run(tmp_path / "saved.csv"), run(WINE)
     assert saved["columns"] == clean["columns"] and saved["covariance"] == clean["covariance"]
     assert [row["p_value"] for row in saved["rows"]] == [row["p_value"] for row in clean["rows"]]
+
+
+def test_the_oddest_wine_is_named_by_its_flavanoids(run):
+    row = run(WINE, "--alpha", "0.02")["rows"][TABLE.flavanoids.idxmax()]
+    assert row["outlier"] and ("flavanoids", 5.08) in [
+        (cell["column"], cell["seen"]) for cell in row["cells"]
+    ]
+
+
+def test_categories_are_found_listed_or_turned_off(tmp_path, run, capsys):
+    rng = np.random.default_rng(0)
+    site = rng.integers(3, size=300)
+    table = pd.DataFrame(rng.normal(size=(300, 3)) + 12 * np.eye(3)[site], columns=list("abc")).round(2)
+    table["Site"] = np.array(["<east>", "west", "south"])[np.r_[(site[0] + 1) % 3, site[1:]]]
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    for found in (
+        run(path),
+        run(path, "--categories", "site", "--columns", "a,b,c", "--save", tmp_path / "fit.npz"),
+    ):
+        (cell,) = found["rows"][0]["cells"]
+        assert found["categories"] == ["Site"] and found["flagged"] < 12
+        assert (cell["column"], cell["expected"]) == ("Site", table.Site[1:][site[1:] == site[0]].iloc[0])
+    assert run(path, "--categories", "none")["categories"] == []
+    table.rename(columns=str.upper).to_csv(path, index=False)
+    assert run(path, "--fit", tmp_path / "fit.npz")["rows"] == found["rows"]
+
+    assert main([str(path), "--report", str(tmp_path / "page.html")]) == 0
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "SITE is" in page and "<east>" not in page and "SITE is '" in capsys.readouterr().out
 
 
 def test_sheets_and_arrays(tmp_path, run):

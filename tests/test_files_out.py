@@ -18,7 +18,7 @@ import pytest
 from pyarrow import parquet
 
 from scoring_gan import ScoringGAN
-from scoring_gan.estimator import model as model_module
+from scoring_gan.fitting import sources
 from scoring_gan.people.command import main
 from scoring_gan.people.reading import read_sheet
 from scoring_gan.people.writing import write_sheet
@@ -150,7 +150,7 @@ def test_what_a_format_cannot_hold_is_refused_before_the_fit(cell, name, monkeyp
 def test_a_long_folder_in_pieces(name, monkeypatch, capsys):
     monkeypatch.setattr(chunks, "LONG_CELLS", 1000)
     monkeypatch.setattr(chunks, "PIECE_CELLS", 10_000)
-    for module in (chunks, model_module):
+    for module in (chunks, sources):
         monkeypatch.setattr(module, "sample_rows", lambda p: 400)
     n, rng = 2000, np.random.default_rng(0)
     x = rng.normal(50, 4, (n, 3)).round(1)
@@ -162,7 +162,7 @@ def test_a_long_folder_in_pieces(name, monkeypatch, capsys):
     for first in (0, 1000):
         parquet.write_table((table := pa.table(columns)).slice(first, 1000), f"parts/{first}.parquet")
     assert main(["parts", "--missing", "999", "--exclude", "skip", "--out", name]) == 0
-    assert "used 3 columns of 9" in (printed := capsys.readouterr().out) and "in pieces" in printed
+    assert "used 4 columns of 9" in (printed := capsys.readouterr().out) and "in pieces" in printed
     if name == "o.parquet":
         rows = parquet.read_table(name)
         assert rows.select(table.column_names).equals(table) and np.mean(rows["outlier"]) < 0.04

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from scoring_gan import Findings, RobustLDA, ScoringGAN, fit_many, open_table
-from scoring_gan.estimator import model as model_module
+from scoring_gan.fitting import sources
 from scoring_gan.game.contamination import contaminated, scatter_error
 from scoring_gan.people.command import main
 from scoring_gan.tables import chunks, limits
@@ -23,7 +23,7 @@ N, P = 120_000, 8
 def small_pieces(monkeypatch):
     monkeypatch.setattr(chunks, "LONG_CELLS", 200_000)
     monkeypatch.setattr(chunks, "PIECE_CELLS", 80_000)
-    for module in (chunks, model_module):
+    for module in (chunks, sources):
         monkeypatch.setattr(module, "sample_rows", lambda p: 6000)
 
 
@@ -57,7 +57,9 @@ def test_every_source_and_method_agrees(tmp_path):
         assert ((model.predict(table) == -1) != model.outliers_).mean() < 1e-3
     assert model.set_aside_ == {"line": "id", "site": "text"}
     why = model.explain(table)
-    assert set(why.index) == set(np.flatnonzero(model.outliers_)) and why.p_value.is_monotonic_increasing
+    assert set(why.index) == set(np.flatnonzero(model.outliers_))
+    for _, part in why.groupby(why.reason.map({"hidden group": 1, "borderline": 2}).fillna(0)):
+        assert part.p_value.is_monotonic_increasing
     np.testing.assert_allclose(model.mahalanobis(table)[-100:], model.mahalanobis(frame[-100:]))
 
 

@@ -73,8 +73,9 @@ def test_topgear_files_give_the_dataframes_verdict(cars, suffix, tmp_path, capsy
 def test_glass_measured_after_the_cleaning_is_a_group():
     spectra = load_glass().data
     model = ScoringGAN().fit(spectra)
-    largest = model.verdict(spectra).group.fillna(-1) == 0
-    assert model.outliers_[142:].all() and largest[142:].mean() > 0.9 and not largest[:142].any()
+    group = model.verdict(spectra).group.fillna(-1).to_numpy()
+    assert model.outliers_[142:].all() and (group[142:174] == 0).all() and (group[174:] > 0).all()
+    assert not {*group[142:]} & {*group[:142]}
     assert model.shrinkage_ > 0 and model.outliers_[:142].mean() < 0.3
 
 

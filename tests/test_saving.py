@@ -7,6 +7,7 @@ They are never written again.
 import datetime
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import pytest
 from scoring_gan import Beta, RobustLDA, RobustPCA, Savage, ScoringGAN, fit_many, load, save
 from scoring_gan.game.contamination import contaminated
 from scoring_gan.people import saving
+from scoring_gan.people.archive import decoded, fields_of
 from scoring_gan.people.command import main
 
 FITS = Path(__file__).parent / "fits"
@@ -24,36 +26,87 @@ FRAME = pd.DataFrame(contaminated("tight", 400, 4).data, columns=["length", "Net
 )
 
 
-def outputs(model, table):
-    if isinstance(model, ScoringGAN):
-        return np.column_stack([model.score_samples(table), model.mahalanobis(table)])
-    return (
-        model.predict_proba(table) if isinstance(model, RobustLDA) else model.outlier_map(table).iloc[:, :2]
-    )
+@pytest.mark.parametrize("name", ["lda", "pca"])
+def test_format_1_classifiers_and_components_give_what_they_gave(name):
+    model, table = load(FITS / f"1/{name}.npz"), pd.read_csv(FITS / "1/table.csv")
+    found = model.predict_proba(table) if name == "lda" else model.outlier_map(table).iloc[:, :2]
+    np.testing.assert_allclose(found, np.loadtxt(FITS / f"1/{name}.txt"), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["long", "wide"])
+def test_format_1_fits_keep_their_results_and_their_flags(name, tmp_path):
+    model, table = load(path := FITS / f"1/{name}.npz"), pd.read_csv(FITS / "1/table.csv")
+    log_p, distances = np.loadtxt(path.with_suffix(".txt")).T
+    np.testing.assert_allclose(model.mahalanobis(table), distances, rtol=1e-3, atol=1e-3)
+    np.testing.assert_array_equal(model.predict(table) == -1, log_p < model.offset_)
+    assert len(model.explain(table)) and len(model.groups_) and len(model.outliers_) == len(model.index_)
+
+    with np.load(path) as entries:
+        stored = vars(decoded(json.loads(entries["manifest"].tobytes())["fit"], entries))
+    public = [name for name in stored if name.endswith("_") and name != "error_"]
+    assert len(public) > 15
+    for attribute in public:
+        np.testing.assert_array_equal(getattr(model, attribute), stored[attribute], attribute)
+
+    save(model, tmp_path / "again.npz")
+    pd.testing.assert_frame_equal(load(tmp_path / "again.npz").verdict(table), model.verdict(table))
+
+
+def test_the_page_on_the_format_lists_every_field():
+    page = json.loads((Path(__file__).parents[1] / "nbs/formats.ipynb").read_text("utf-8"))
+    text = "".join("".join(cell["source"]) for cell in page["cells"])
+    named = set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", text))))
+    assert not {part for path in fields_of(saving.Saved) for part in path.split(".")} - named
+
+
+def awkward_table():
+    """With a category, a skewed column, a point mass, a sentinel, gaps, a clump and a group."""
+    rng = np.random.default_rng(0)
+    x, site = rng.normal(size=(1200, 6)), rng.integers(2, size=1200)
+    x[:100] = 0.5 + x[:100] / 10 * [0.8, 1, 1, 1, 1, 3]
+    x[100:200, 3:5] += 9
+    x[:, 0], x[-60:, 1], x[-20:, 2], x[-90:-80, 3] = np.exp(x[:, 0]), 0, -999, np.nan
+    x[200:, 5] += 5 * site[200:]
+    return pd.DataFrame(x).add_prefix("m").assign(site=np.array(["east", "west"])[site])
+
+
+@pytest.mark.parametrize("rows", [True, False])
+def test_every_part_of_a_model_comes_back(rows, tmp_path):
+    table = awkward_table()
+    model = ScoringGAN(categories=["site"]).fit(table[::2])
+    test = model.model_.test
+    assert test.clumps and model.skewed_ and len(test.preprocessing.ties.sentinels) and len(model.groups_) > 1
+    save(model, tmp_path / "fit.npz", rows=rows)
+    back, some = load(tmp_path / "fit.npz"), table if rows else table[1::2]
+    pd.testing.assert_frame_equal(back.explain(some), model.explain(some))
+    pd.testing.assert_frame_equal(back.categories_["site"], model.categories_["site"])
+    assert len(back.outliers_) == 600 * rows
+    assert rows or not len(back.model_.test.fitted.keys)
+    assert "Tails" in back._repr_html_() and back.get_params() == model.get_params()
 
 
 @pytest.mark.parametrize(
-    "path", sorted(FITS.glob("*/*.npz")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+    "estimator", [RobustPCA(2, ScoringGAN(tails=5)), RobustLDA([1, 2])], ids=["pca", "lda"]
 )
-def test_old_files_give_what_they_gave(path):
-    model, table = load(path), pd.read_csv(path.with_name("table.csv"))
-    np.testing.assert_allclose(
-        outputs(model, table), np.loadtxt(path.with_suffix(".txt")), rtol=1e-3, atol=1e-3
-    )
-    if isinstance(model, ScoringGAN):
-        assert len(model.explain(table)) and len(model.groups_) and len(model.outliers_) == len(model.index_)
+def test_components_and_classifiers_come_back(estimator, tmp_path):
+    model = estimator.fit(FRAME, FRAME.c > FRAME.c.median())
+    save(model, tmp_path / "fit.npz")
+    back = load(tmp_path / "fit.npz")
+    np.testing.assert_array_equal(back.transform(FRAME), model.transform(FRAME))
+    assert vars(back).keys() == vars(model).keys() and repr(back) == repr(model)
 
 
-def test_this_version_has_files_with_every_part():
-    manifests = ""
-    for path in (FITS / str(saving.VERSION)).glob("*.npz"):
-        with np.load(path) as entries:
-            manifests += entries["manifest"].tobytes().decode()
-    assert {name for name in saving.PARTS if f'"{name}": {{' not in manifests} <= {
-        "Log",
-        "Quadratic",
-        "Boosting",
-    }
+def test_a_file_that_is_damaged_anywhere_is_named(tmp_path):
+    save(ScoringGAN().fit(FRAME), path := tmp_path / "fit.npz")
+    whole, expected = path.read_bytes(), load(path).p_values(FRAME)
+    for place in range(0, len(whole), len(whole) // 40):
+        path.write_bytes(
+            whole[:place] + bytes(255 - each for each in whole[place : place + 8]) + whole[place + 8 :]
+        )
+        try:
+            np.testing.assert_array_equal(load(path).p_values(FRAME), expected)  # no byte that matters
+        except ValueError as error:
+            assert f"{path} is not a saved fit" in str(error)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 # %% auto #0
-__all__ = ['Array', 'Index', 'Mask', 'GOLDEN', 'require_real', 'subsample']
+__all__ = ['Array', 'Index', 'Mask', 'GOLDEN', 'CACHE_CELLS', 'require_real', 'subsample', 'blocks', 'quantiles']
 
 # %% ../../nbs/0_base/01_arrays.ipynb #5414b6aa
 Array = NDArray[np.float64]
@@ -38,3 +38,20 @@ GOLDEN = (5**0.5 - 1) / 2
 def subsample(n: int, most: int) -> Index:
     """At most `most` of n positions, in order, evenly scattered and with no period."""
     return np.arange(n) if n <= most else np.unique((np.arange(most) * GOLDEN % 1 * n).astype(int))
+
+# %% ../../nbs/0_base/01_arrays.ipynb #a91f0c81
+CACHE_CELLS = 2**17  # The temporaries of a block this large stay in the processor's cache
+
+
+def blocks(n: int, width: int) -> list[slice]:
+    """Runs of n rows that are short enough for the cache, and long enough for matrix products to pay."""
+    size = max(CACHE_CELLS // max(width, 1), width)
+    return [slice(first, first + size) for first in range(0, max(n, 1), size)]
+
+
+def quantiles(x: Array, levels: Array | list[float]) -> Array:
+    """Of each column, ignoring NaN: (levels, columns). A column with no values gives 0."""
+    ordered, last = np.sort(x, axis=0), (~np.isnan(x)).sum(0) - 1
+    places, columns = np.asarray(levels)[:, None] * last.clip(0), np.arange(x.shape[1])
+    low, high = ordered[np.floor(places).astype(int), columns], ordered[np.ceil(places).astype(int), columns]
+    return np.where(last < 0, 0, low + (high / 2 - low / 2) * (places % 1) * 2)

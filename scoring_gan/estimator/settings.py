@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from numbers import Real
 from typing import Any
@@ -18,7 +18,8 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'log_level', 'as_device', 'as_seed', 'suitable_threads']
+__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'log_level', 'as_device', 'as_categories', 'shape_of', 'as_seed',
+           'suitable_threads']
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #7293c8f3
 GPU_WORK = 4e9
@@ -49,6 +50,22 @@ def as_device(device: str | torch.device, n: int, p: int) -> torch.device:
     raise ValueError(
         f'device={device!r} is not available here. Use "auto", "cpu" or a CUDA device that exists.'
     )
+
+
+def as_categories(categories: Any, plain: bool) -> Any:
+    if categories is None or isinstance(categories, str) and categories == "auto":
+        return categories
+    if isinstance(categories, str) or not isinstance(categories, Collection):
+        raise ValueError(f'categories must be "auto", None or a list of columns, not {categories!r}.')
+    if plain and len(categories):
+        raise ValueError("plain=True fits no categories. Leave out one of the two settings.")
+    return list(categories)
+
+
+def shape_of(X: Any) -> tuple[int, int]:
+    """A guess is enough, since it only chooses the device, the threads and the batches."""
+    shape = getattr(X, "shape", (len(X) if isinstance(X, list) else 1, 10))
+    return (shape[0], shape[1]) if len(shape) == 2 else (1, 1)
 
 
 def as_seed(random_state: Any) -> int:

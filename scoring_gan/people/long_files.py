@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .parquet import NULLABLE, ParquetTable, is_parquet
 from ..tables.chunks import Chunks
 from ..tables.columns import STORED_INDEX
 
@@ -54,6 +53,8 @@ def _npy(path: Path) -> Chunks:
 
 
 def _parquet(path: Path) -> Chunks:
+    from scoring_gan.people.parquet import NULLABLE, ParquetTable  # only Parquet needs pyarrow
+
     source = ParquetTable(path)
     counters = {name for part in source.parts for name in part.counters}
     places = [
@@ -77,6 +78,8 @@ def open_table(path: str | Path) -> Chunks:
 
     Iterating over it gives the pieces.
     """
+    from scoring_gan.people.parquet import is_parquet
+
     if is_parquet(path := Path(path)):
         return _parquet(path)
     if path.suffix.lower() != ".npy":
