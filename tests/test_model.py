@@ -1,4 +1,4 @@
-"""Categories, cells, groups and the covariance tell one story. Each test names the mechanism that it needs."""
+"""Categories, cells, groups and the covariance tell one story. Each test names the mechanism it needs."""
 
 import numpy as np
 import pandas as pd

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..fitting.sources import as_given
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..fitting.sources import as_given
 from ..tables.chunks import Chunks, stacked
 from ..tables.columns import as_table
 

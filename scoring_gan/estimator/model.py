@@ -16,19 +16,13 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from .entry import TakesGaps, note_columns, with_fitted_columns
-from ..fitting.fit import Fitted, Settings, fit_source
-from ..fitting.games import Solver
-from ..fitting.geometry import Geometry
-from ..fitting.model import FittedModel, Judgement, in_order
-from ..fitting.sources import Local
-from ..tables.schema import Rows
 from sklearn.base import OutlierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import estimator_html_repr
 
 from ..base.arrays import Array, Mask
 from ..base.result import Round
+from .entry import TakesGaps, note_columns, with_fitted_columns
 from scoring_gan.estimator.settings import (
     as_categories,
     as_device,
@@ -39,9 +33,15 @@ from scoring_gan.estimator.settings import (
     suitable_threads,
 )
 from .summary import as_html
+from ..fitting.fit import Fitted, Settings, fit_source
+from ..fitting.games import Solver
+from ..fitting.geometry import Geometry
+from ..fitting.model import FittedModel, Judgement, in_order
+from ..fitting.sources import Local
 from ..game.scores import ScoringRule, as_rule, require_slope
 from ..tables.chunks import Chunks, long_or_whole
 from ..tables.columns import Table
+from ..tables.schema import Rows
 
 # %% auto #0
 __all__ = ['RowResults', 'ScoringGAN', 'unshrunk_covariance']
@@ -72,7 +72,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         random_state: Any = 0,  # Seeds the generated rows
         max_iter: int = 60,  # The most rounds to play
         categories: Any = "auto",  # Or a list of columns, or None
-        plain: bool = False,  # Whether to fit the columns as they are, with no transforms, categories or wrong cells
+        plain: bool = False,  # Fit the columns as they are: no transforms, categories or wrong cells
     ) -> None:
         self.scoring_rule = scoring_rule
         self.tails = tails
@@ -225,7 +225,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         return pd.concat([each.verdict() for each in self.judgements(X, alpha)])
 
     def explain(self, X: Any, alpha: float | None = None) -> pd.DataFrame:
-        """A line for each cell behind a flag, isolated errors first: reason, column, seen, expected and p_value."""
+        """A line for each cell behind a flag, isolated errors first, with what was seen and expected."""
         return in_order([each.explanation() for each in self.judgements(X, alpha)])
 
     def geometry(self, X: Any) -> Geometry:

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from ..fitting.fit import Settings
-from ..fitting.games import Solver
 from torch import nn
 
 from ..base.arrays import Array
 from ..base.result import Fit, on_cpu
 from .model import ScoringGAN
+from ..fitting.fit import Settings
+from ..fitting.games import Solver
 from ..game.generators import G3, Elliptical
 from ..game.networks import unbounded
 from ..game.scores import ScoringRule
@@ -75,7 +75,11 @@ class PaperGAN(ScoringGAN):
 
     def settings(self, n: int, p: int) -> Settings:
         """The checked settings, for a table of this size."""
-        parts = {"network": self.network, "generator": self.generator, "schedule": self.schedule}
+        parts: dict[str, Any] = {
+            "network": self.network,
+            "generator": self.generator,
+            "schedule": self.schedule,
+        }
         solver = PaperSolver(**self._solver_options(n, p), **parts)
         if solver.dof is None:
             raise ValueError(

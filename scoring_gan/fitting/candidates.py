@@ -100,7 +100,7 @@ class Candidate:
     def played(self) -> tuple[Array, Mask]:
         """What to play the game on, and which rows those are. It has no columns if there is to be no game."""
         z = self.projection(self.residuals)
-        live = ~np.isnan(z).all(1)
+        live = np.asarray(~np.isnan(z).all(1))
         return (z if live.all() else z[live])[
             :, : z.shape[1] * int(live.sum() >= FEW_ROWS * z.shape[1])
         ], live

@@ -234,7 +234,7 @@ def _outlier_test(state: Fitting, seen: Review, settings: Settings) -> OutlierTe
     )
     if not settings.plain:
         rows, residuals = test.labelled(candidate.rows.take(pilot)), candidate.residuals[pilot]
-        x, kept = steps.cells(rows.x).copy(), good[pilot] * np.where(in_law[pilot] > 1e-9, 1, FAR_WEIGHT)
+        x, kept = steps.cells(rows.x).copy(), np.where(in_law[pilot] > 1e-9, 1, FAR_WEIGHT) * good[pilot]
         x[:, steps.measured] += 0 * residuals
         cells, weights[pilot, 2] = fit_cells(
             x, test.labels(rows), steps.transform, steps.ties, kept, distance.shrinkage

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from ..base.ellipse import HUGE, Ellipse
 
 from ..base.arrays import Array, quantiles
+from ..base.ellipse import HUGE, Ellipse
 from ..base.progress import progress
 from ..base.result import Fit, Round, on_cpu
 from ..game.scores import ScoringRule

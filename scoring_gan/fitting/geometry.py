@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 from scipy import stats
-from .model import FittedModel
-from ..outliers.membership import whitened
-from ..tables.schema import Rows
 
 from ..base.arrays import Array, Index, subsample
+from .model import FittedModel
 from ..game.contamination import Law
+from ..outliers.membership import whitened
+from ..tables.schema import Rows
 
 # %% auto #0
 __all__ = ['Geometry']

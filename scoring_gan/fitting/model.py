@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from ..base.arrays import Array, Index, Mask, blocks
 from ..base.ellipse import student_log_density
 from .covariance import Estimate
 from ..outliers.explanation import Diagnosis, diagnose
 from ..outliers.membership import Group, membership
 from ..outliers.verdict import Evidence, OutlierTest
-from ..tables.schema import Rows, Schema
-
-from ..base.arrays import Array, Index, Mask, blocks
 from ..tables.columns import Table
+from ..tables.schema import Rows, Schema
 
 # %% auto #0
 __all__ = ['FittedModel', 'Judgement', 'in_order']
@@ -119,9 +119,10 @@ class Judgement:
         return pd.DataFrame(columns, self.table.index)
 
     def _cells(self) -> list[tuple[int, Hashable, Any, Any]]:
-        """The cells that are named, most to blame first: the place in `flagged`, column, seen and expected."""
-        found, categories, cells = self.diagnosis, self.model.schema.categories, []
-        for line in np.flatnonzero(found.category >= 0):
+        """The cells named, most to blame first: the place in `flagged`, column, seen and expected."""
+        found, categories = self.diagnosis, self.model.schema.categories
+        cells: list[tuple[int, Hashable, Any, Any]] = []
+        for line in np.flatnonzero(found.category >= 0).tolist():
             category, code = (
                 categories[found.category[line]],
                 self.rows.codes[self.flagged[line], found.category[line]],
@@ -136,7 +137,7 @@ class Judgement:
         if unreadable:
             seen = [
                 unreadable.get(cell, value)
-                for cell, value in zip(zip(rows, columns, strict=True), seen, strict=True)
+                for cell, value in zip(zip(rows.tolist(), columns.tolist(), strict=True), seen, strict=True)
             ]
         return [
             *cells,

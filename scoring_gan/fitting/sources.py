@@ -13,9 +13,9 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 import torch
-from .games import Solver
 
 from ..base.arrays import Index, subsample
+from .games import Solver
 from ..tables.chunks import Chunks, as_chunks, sample_of, sample_rows, sample_table, stacked
 from ..tables.columns import Table, as_table
 from ..tables.limits import require_within_limits
@@ -63,7 +63,7 @@ def as_given(X: Any) -> Any:
     """Another library's DataFrame as pandas', and a masked array with NaN."""
     if not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):
         return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
-    return X.astype(np.float64).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else X
+    return np.ma.filled(X.astype(np.float64), np.nan) if isinstance(X, np.ma.MaskedArray) else X
 
 
 def whole_sample(X: Any) -> Sample:

@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from ..base.ellipse import Ellipse
-from .games import Solver
-from .sources import Source, add_up
-from ..outliers.clumps import Clump, which_clump
-from ..outliers.scattered import ScatteredErrors
-from ..tables.preprocessing import Preprocessing
-from ..tables.schema import Schema
 
 from ..base.arrays import Array, blocks
+from ..base.ellipse import Ellipse
 from ..base.modes import full_float32
 from ..base.result import map_tensors, on_cpu
+from .games import Solver
+from .sources import Source, add_up
 from ..game.scores import as_rule
+from ..outliers.clumps import Clump, which_clump
+from ..outliers.scattered import ScatteredErrors
 from ..solver.lens import Sentry
 from ..solver.solve import Feed, chunk_rows
 from ..solver.step import Sums
+from ..tables.preprocessing import Preprocessing
+from ..tables.schema import Schema
 from ..tables.ties import Keys
 
 # %% auto #0

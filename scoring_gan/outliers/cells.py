@@ -145,9 +145,10 @@ MOST_REST = 10  # A row that is farther out than this does not excuse its cells 
 SIZE_CAP, OWN_RIDGE, SHARED_RIDGE = 4, 3, 30  # The ridges are in rows
 
 
-def _own_predictors(r: Residuals, gappy: Mask, rich: bool) -> list[Array]:
+def _own_predictors(r: Residuals, x: Array, rich: bool) -> list[Array]:
     """Those that differ from target to target."""
-    plain = [np.ones((1, 1)), np.log(0.2 + r.rest.clip(max=MOST_REST)), 1.0 * gappy[:, None]]
+    gappy = np.isnan(x).any(1, keepdims=True)
+    plain: list[Array] = [np.ones((1, 1)), np.log(0.2 + r.rest.clip(max=MOST_REST)), gappy.astype(float)]
     if not rich:
         return plain
     expected = np.nan_to_num(r.expected).clip(-9, 9)
@@ -169,7 +170,7 @@ class Spreads:
     shared: Array  # (predictors, k), or none
 
     def standardised(self, r: Residuals, x: Array, labels: Array) -> Array:
-        predictors = _own_predictors(r, np.isnan(x).any(1), rich=len(self.own) > 3)
+        predictors = _own_predictors(r, x, rich=len(self.own) > 3)
         logs = sum(each * slopes for each, slopes in zip(predictors, self.own, strict=True))
         if len(self.shared):
             logs = logs + _shared_predictors(r, labels, x.shape[1]) @ self.shared
@@ -182,7 +183,7 @@ def _fit_spreads(
     def excess(spreads: Spreads) -> Array:
         return np.nan_to_num(np.sqrt(spreads.standardised(r, x, labels)).clip(max=SIZE_CAP) - 1)
 
-    own = np.stack(np.broadcast_arrays(*_own_predictors(r, np.isnan(x).any(1), rich)), -1).swapaxes(0, 1)
+    own = np.stack(np.broadcast_arrays(*_own_predictors(r, x, rich)), -1).swapaxes(0, 1)
     weighted = (own * (weights[:, None] * ~np.isnan(r.squared)).T[..., None]).swapaxes(1, 2)
     ridge = np.r_[1e-6, np.full(own.shape[-1] - 1, OWN_RIDGE)]
     inverse, spreads = (
@@ -333,6 +334,7 @@ def fit_cells(
             break
         weights = new
 
+    assert regressions is not None
     r, rich = (
         r._replace(squared=np.where(good[:, None], r.squared, np.nan)),
         len(regressions.law.location) > p,

@@ -19,7 +19,7 @@ from ..tables.ties import Ties
 # %% auto #0
 __all__ = ['MOST_CELLS', 'RECORD_SHARE', 'RECORD_RATIO', 'FEWEST_ROWS', 'UNSEEN_ROWS', 'SEEDS', 'NEIGHBOURS', 'TRIES',
            'LEAST_SHARE', 'TIGHT', 'LOOSE', 'MOST_PER_COLUMN', 'FEWEST_COLUMNS', 'DENSER', 'THICKEST', 'THINNEST',
-           'OUTSIDE', 'SHELL', 'MOST_IN_SHELL', 'SAME_ROWS', 'MOST_DIMENSIONS', 'Clump', 'which_clump',
+           'OUTSIDE', 'SHELL', 'MOST_IN_SHELL', 'ROOM', 'SAME_ROWS', 'MOST_DIMENSIONS', 'Clump', 'which_clump',
            'repeated_records', 'record_among_gaps', 'record_clump', 'find_clumps']
 
 # %% ../../nbs/4_outliers/06_clumps.ipynb #3fa6d3cd
@@ -61,27 +61,27 @@ RECORD_SHARE, RECORD_RATIO, FEWEST_ROWS = 0.05, 5, 8
 UNSEEN_ROWS = 0.3  # Added to a count of good rows, which may be 0
 
 
+def _stands_out(record: Array, x: Array, copies: Index, fewest: float) -> list[Clump]:
+    """The record's clump, if it has one among rows that occur `copies` times."""
+    n, own = int(copies.sum()), record_clump(record, 1, 1).holds(x)
+    count = int(copies[own].sum())
+    if not max(fewest, RECORD_SHARE * n) <= count < n / 2:
+        return []
+    shares = (copies * ~own) @ (x == record)[:, ~np.isnan(record)] / (n - count)
+    return [record_clump(record, count, n)] if count > RECORD_RATIO * n * shares.prod() else []
+
+
 def repeated_records(x: Array, copies: Index) -> list[Clump]:
     """From distinct rows and how often each occurs."""
-    n = copies.sum()
-    often = (copies >= max(FEWEST_ROWS, RECORD_SHARE * n, 1 + RECORD_RATIO * np.median(copies))) & (
-        copies < n / 2
-    )
-    return [
-        record_clump(row, int(count), int(n))
-        for row, count in zip(x[often], copies[often], strict=True)
-        if not np.isnan(row).all()
-    ]
+    fewest = max(FEWEST_ROWS, RECORD_SHARE * copies.sum(), 1 + RECORD_RATIO * float(np.median(copies)))
+    return [clump for row in x[copies >= fewest] for clump in _stands_out(row, x, copies, fewest)]
 
 
 def record_among_gaps(x: Array, ties: Ties) -> list[Clump]:
     """Gaps make copies differ. Their record then shows as a point mass in every finely measured column."""
     if np.isnan(ties.point_mass[ties.levels == 0]).any() or (ties.levels == 0).sum() < FEWEST_COLUMNS:
         return []
-    copies = int(record_clump(ties.point_mass, 1, 1).holds(x).sum())
-    return [record_clump(ties.point_mass, copies, len(x))] * bool(
-        RECORD_SHARE * len(x) <= copies < len(x) / 2
-    )
+    return _stands_out(ties.point_mass, x, np.ones(len(x), int), FEWEST_ROWS)
 
 
 def record_clump(row: Array, copies: int, n: int) -> Clump:
@@ -97,6 +97,7 @@ FEWEST_COLUMNS = 3  # In fewer, a tight ball holds over 1% of the good rows
 DENSER = 0.65  # Its squared distance to neighbours, over a typical row's
 THICKEST, THINNEST = 1.2, 0.45  # The slack on the two edges of the band
 OUTSIDE, SHELL, MOST_IN_SHELL = 0.003, 1.5, 0.5
+ROOM = 1.5  # In its own spreads, to the nearer end of a typical column
 SAME_ROWS = 0.9  # A clump that shares this much with a level is that level
 MOST_DIMENSIONS = 4  # Real rows seldom fill more, which sets the shell's volume
 
@@ -130,6 +131,11 @@ def _is_round(offsets: Array) -> bool:
     noise, variances = math.sqrt(p / m), variances / variances.mean()
     thin = m > 1.5 * p and variances[0] < THINNEST * (1 - noise) ** 2
     return bool(variances[-1] < THICKEST * (1 + noise) ** 2 and not thin)
+
+
+def _has_room(offsets: Array, members: Mask) -> bool:
+    room = np.minimum(-offsets.min(0), offsets.max(0))
+    return bool(np.median(room / np.sqrt(np.mean(offsets[members] ** 2, 0)).clip(1e-300)) > ROOM)
 
 
 def _balls(z: Array) -> list[_Ball]:
@@ -176,7 +182,13 @@ def find_clumps(x: Array, used: Mask, codes: Index) -> list[Clump]:
             max(FEWEST_ROWS, LEAST_SHARE * n) <= m < n / 2 - taken.sum() and not (members & taken).any()
         )
         minority = minority and not _is_a_level(members, codes)
-        if minority and shell < MOST_IN_SHELL * m and _is_round(np.nan_to_num(z[members] - centre)[:, tight]):
+        offsets = np.nan_to_num(z - centre)[:, tight]
+        if (
+            minority
+            and shell < MOST_IN_SHELL * m
+            and _is_round(offsets[members])
+            and _has_room(offsets, members)
+        ):
             place, reach = np.zeros(len(used)), np.full(len(used), np.inf)
             place[used], reach[used] = middle[used] + centre * spread, radii * spread
             clumps.append(Clump(place, reach, math.log(good / n), math.log(m / good)))

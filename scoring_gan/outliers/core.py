@@ -8,9 +8,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from ..base.ellipse import HUGE, Ellipse
 
 from ..base.arrays import Array, quantiles
+from ..base.ellipse import HUGE, Ellipse
 
 # %% auto #0
 __all__ = ['FULL', 'NONE', 'CORE_RIDGE', 'STEPS', 'KNOTS', 'Core', 'fit_core']

@@ -143,7 +143,7 @@ def _scatter(y: Array, shares: Array, extra: Array, shrinkage: float, spread: Ar
 def refit(
     z: Array, kept: Array, step: Array, eta: float | None, shrink: bool, far: int = 0
 ) -> tuple[DistanceTest, Array]:
-    """A Student t for rows that count for `kept` and are rounded to `step`. Also returns their weights in it."""
+    """A Student t for rows that count for `kept` and are rounded to `step`. Also their weights in it."""
     (n, p), gaps, good = z.shape, np.isnan(z), kept >= min(0.5, kept.max())
     middle, scale = _scales(z[good], step)
     x, seen = ((z - middle) / scale).clip(-1e12, 1e12), p - gaps.sum(1)

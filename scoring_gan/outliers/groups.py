@@ -72,7 +72,7 @@ class Mixture:
         return np.where(given.d2[:, None] < 1e24, log_odds, -np.inf), d2
 
     def compare(self, z: Array, given: Conditioned | None = None) -> tuple[Array, Array, Index]:
-        """The log odds (n, groups), the squared distances, and the cells behind them. `given` may save work."""
+        """The log odds (n, groups), squared distances, and the cells behind them. `given` may save work."""
         y = self.projection(z)
         ready = (
             [given]

@@ -108,7 +108,8 @@ def find_scattered(x: Array, eta: float | None) -> ScatteredErrors | None:
             given = law.given(np.where(wrong, np.nan, x))
             tails = distance_tails(given.d2, given.seen, p, 0, law.eta, eta)
             law = replace(
-                given.improved(1.0 * (tails.of_rows(given.d2, given.seen) > WILD_ROW)), eta=tails.typical[0]
+                given.improved((tails.of_rows(given.d2, given.seen) > WILD_ROW).astype(float)),
+                eta=tails.typical[0],
             )
         low, centre, high = quantiles(np.where(wrong, x, np.nan), [0.25, 0.5, 0.75])
         few, before = wrong.sum(0) < FEWEST_ERRORS, wrong

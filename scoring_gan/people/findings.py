@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from ..fitting.geometry import Geometry
-from ..fitting.model import in_order
 
 from ..base.arrays import Array, Index, Mask, subsample
 from ..estimator.model import ScoringGAN
 from ..estimator.summary import about_fit, about_rows, spreads, to_digit
+from ..fitting.geometry import Geometry
+from ..fitting.model import in_order
 from ..tables.chunks import Chunks, long_or_whole
 
 # %% auto #0

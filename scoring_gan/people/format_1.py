@@ -40,9 +40,8 @@ DRAWN_ROWS = 2000
 
 
 def _ellipse(student: Any) -> Ellipse:
-    return Ellipse(
-        *(np.asarray(part[0], float) for part in (student.location, student.root)), float(student.eta[0])
-    )
+    location, root = (np.asarray(part[0], float) for part in (student.location, student.root))
+    return Ellipse(location, root, float(student.eta[0]))
 
 
 def _groups(old: Any, p: int) -> GroupTest:

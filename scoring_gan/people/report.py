@@ -72,7 +72,8 @@ The p-value is the chance that a good row would look as odd. Membership is the c
 <div class="scroll"><table>
 <thead><tr><th>Row<th class="text">Name<th class="text">Reason<th>p-value<th>Membership
 {% for name in columns %}<th>{{ name }}{% endfor %}</thead>
-{% for row in rows %}<tr><td>{{ row.number }}<td class="text">{{ row.name }}<td class="text reason">{{ row.reason }}
+{% for row in rows %}<tr><td>{{ row.number }}<td class="text">{{ row.name }}
+<td class="text reason">{{ row.reason }}
 <td>{{ row.p_value }}<td>{{ row.membership }}
 {% for seen, expected in row.cells %}{% if expected %}<td class="odd">{{ seen }}<small>{{ expected }}</small>
 {% else %}<td>{{ seen }}{% endif %}{% endfor %}{% endfor %}

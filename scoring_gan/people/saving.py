@@ -14,11 +14,6 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from ..fitting.model import FittedModel
-from ..outliers.verdict import FittedRows
-from .archive import Record, built, decoded, encoded
-from .format_1 import converted
-from ..tables.schema import Schema
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,8 +21,13 @@ from ..base.arrays import Array
 from ..estimator.lda import Classes, RobustLDA
 from ..estimator.model import RowResults, ScoringGAN
 from ..estimator.pca import RobustPCA
+from ..fitting.model import FittedModel
 from ..game.scores import Beta, Boosting, Log, Quadratic, Savage
+from ..outliers.verdict import FittedRows
+from .archive import Record, built, decoded, encoded
 from .drafts import draft_of, require_writable
+from .format_1 import converted
+from ..tables.schema import Schema
 
 # %% auto #0
 __all__ = ['VERSION', 'ESTIMATORS', 'RULES', 'Components', 'Saved', 'save', 'load']

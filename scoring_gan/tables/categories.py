@@ -93,6 +93,7 @@ def find_categories(table: Table, X: Any, ties: Ties, wanted: Any = "auto") -> l
     room = int((np.cumsum([len(each.levels) - 1 for each in found]) < allowed).sum())
     if found[room:] and not automatic:
         raise ValueError(
-            f"With {found[room].name!r} the categories have over {MOST_LEVELS:,} levels. Merge some, or leave it out."
+            f"With {found[room].name!r} the categories have over {MOST_LEVELS:,} levels. "
+            "Merge some, or leave it out."
         )
     return sorted(found[:room], key=lambda each: each.position)

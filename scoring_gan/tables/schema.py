@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from .categories import Category
 
 from ..base.arrays import Array, Index, Mask
+from .categories import Category
 from .columns import Table, as_table
 from .ties import Keys, row_keys
 

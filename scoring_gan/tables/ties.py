@@ -27,7 +27,7 @@ def row_keys(x: Array) -> Keys:
     """A number for each row, equal for equal rows."""
     bits = np.fmin(x + 0.0, np.inf).view(np.uint64)  # one pattern for both zeros, and one for every NaN
     bits ^= bits >> np.uint64(32)
-    return bits @ np.cumprod(np.full(x.shape[1], MIXER))
+    return np.asarray(bits @ np.cumprod(np.full(x.shape[1], MIXER)))
 
 
 def sample_by_key(keys: Keys, size: int) -> Index:

@@ -14,7 +14,7 @@ from ..base.arrays import Array, Mask, quantiles
 from ..base.ellipse import HUGE
 
 # %% auto #0
-__all__ = ['LEVELS', 'FEWEST_CELLS', 'LEAST_SKEW', 'ALONE', 'IN_COMPANY', 'LINEAR_PART', 'Transform', 'straighten']
+__all__ = ['LEVELS', 'FEWEST_CELLS', 'LEAST_SKEW', 'ALONE', 'IN_COMPANY', 'GAP', 'LINEAR_PART', 'Transform', 'straighten']
 
 # %% ../../nbs/3_tables/07_transforms.ipynb #1cb38378
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ LEVELS = np.array([0.03, 0.06, 0.1, 0.15, 0.22])
 FEWEST_CELLS = 15  # With fewer, the levels fall on the same cells
 LEAST_SKEW = 0.15  # Less than this bends no ellipse
 ALONE, IN_COMPANY = 3.8, 1.5  # Standard errors: the first is passed by one symmetric column in thousands
+GAP = 1.5  # In interquartile ranges. A tail thins out, so what lies beyond such a gap is a group.
 LINEAR_PART = 0.3  # The share of the shift over which the logarithm gives way to its mirror image
 
 
@@ -76,8 +77,20 @@ def _best_shifts(q: Array, preference: Array) -> tuple[Array, Array]:
     return shifts[best], logs[:, *best]
 
 
+def _unbroken(x: Array) -> Array:
+    """With NaN for the cells beyond a gap that has a group's worth of cells on either side."""
+    ordered, count = np.sort(x.clip(-HUGE, HUGE), axis=0), (~np.isnan(x)).sum(0)
+    below, columns = np.arange(1, len(x) + 1)[:, None], np.arange(x.shape[1])
+    inner = np.minimum(below, count - below) >= np.maximum(LEVELS[0] * count, FEWEST_CELLS / 2)
+    gaps = np.where(inner, np.diff(ordered, axis=0, append=ordered[-1:]), 0)
+    widest, (low, high) = gaps.argmax(0), quantiles(ordered, [0.25, 0.75])
+    broken = (gaps[widest, columns] > GAP * (high - low)) & (high > low)
+    return np.where(broken & ((x > ordered[widest, columns]) == (2 * widest > count)), np.nan, x)
+
+
 def straighten(x: Array) -> Transform:
     """The transform of the columns of x, in which NaN marks a cell to ignore."""
+    x = _unbroken(x)
     count = (~np.isnan(x)).sum(0)
     q = quantiles(x.clip(-HUGE, HUGE), np.r_[0.01, LEVELS, 0.5, 1 - LEVELS[::-1], 0.99])
     skew = np.median(_asymmetry(q[1:-1]), axis=-1) * (count >= FEWEST_CELLS) * (q[8] > q[4])
