@@ -27,6 +27,7 @@ website:
       - section: Case studies
         contents: 8_studies/*.ipynb
       - 99_api.ipynb
+      - formats.ipynb
       - benchmarks.ipynb
       - paper.ipynb
       - section: The book
