@@ -42,9 +42,9 @@ from ..tables.transforms import straighten
 # %% auto #0
 __all__ = ['PILOT_ROWS', 'PILOT_ROWS_PER_COLUMN', 'ROWS_PER_COMPONENT', 'MOST_COMPONENTS', 'SPARSE', 'TRUSTED_ROWS',
            'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'HEAVIEST_TAILS', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING',
-           'NEAR_RELATION', 'THIN', 'SCATTERED_ROWS', 'SCATTERED_DISPERSION', 'MOST_TRANSFORMS', 'TELLING_GROUP',
-           'MOST_NATS', 'NATS_PER_TRANSFORM', 'Candidate', 'candidate_of', 'Review', 'review', 'with_scattered',
-           'revised']
+           'NEAR_RELATION', 'FEW_COMPONENTS', 'THIN', 'SCATTERED_ROWS', 'SCATTERED_DISPERSION', 'MOST_TRANSFORMS',
+           'TELLING_GROUP', 'MOST_NATS', 'NATS_PER_TRANSFORM', 'Candidate', 'candidate_of', 'Review', 'review',
+           'with_scattered', 'revised']
 
 # %% ../../nbs/5_fitting/03_candidates.ipynb #56e884a9
 PILOT_ROWS, PILOT_ROWS_PER_COLUMN = 2000, 10  # Enough to judge the shape of a table
@@ -64,7 +64,7 @@ class Candidate:
     projection: Projection
     scattered: ScatteredErrors | None = None
     transforms: int = 0  # How many have been tried
-    far: Mask | bool = False  # The rows that a game on all the columns found far, if this is on components
+    far: Mask | bool = False  # The rows that an earlier game found far, if this one is on components
 
     @cached_property
     def pilot(self) -> Index:
@@ -252,6 +252,7 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
     )
 
 # %% ../../nbs/5_fitting/03_candidates.ipynb #c6e43d3d
+FEW_COMPONENTS = 4  # In which a few dozen rows still show a gap
 THIN = 1e-4  # A conditional spread, over the column's
 SCATTERED_ROWS, SCATTERED_DISPERSION = 600, 1.5
 MOST_TRANSFORMS, TELLING_GROUP = 2, 0.03  # A second is tried only if this share of the rows was found apart
@@ -259,16 +260,21 @@ MOST_NATS, NATS_PER_TRANSFORM = 8, 3
 
 
 def _of_full_rank(seen: Review) -> Candidate | None:
-    if not (seen.game and seen.game.flat and seen.candidate.on_columns):
+    game, old = seen.game, seen.candidate
+    if not (game and old.on_columns and (game.flat or game.dispersion > SCATTERED_DISPERSION)):
         return None
-    _, upper, order = linalg.qr((seen.game.law.root / seen.game.law.spread[:, None]).T, pivoting=True)
-    widths, columns = np.abs(upper.diagonal()), seen.candidate.projection.columns
-    thin = widths < max(THIN, 30 * widths[-1] * (widths[-1] < THIN))
-    return (
-        replace(seen.candidate, projection=Projection.onto(np.sort(columns[order[~thin]])))
-        if thin.any()
-        else None
-    )
+    _, upper, order = linalg.qr((game.law.root / game.law.spread[:, None]).T, pivoting=True)
+    widths = np.abs(upper.diagonal())
+    thin = widths < (max(THIN, 30 * widths[-1] * (widths[-1] < THIN)) if game.flat else NEAR_RELATION / 4)
+    projection = Projection.onto(np.sort(old.projection.columns[order[~thin]]))
+    return replace(old, projection=projection) if thin.any() else None
+
+
+def _on_fewer_components(seen: Review) -> Candidate | None:
+    old, axes = seen.candidate, seen.candidate.projection.axes
+    if old.on_columns or axes.shape[1] <= FEW_COMPONENTS or seen.apart.mean() >= TELLING_GROUP:
+        return None
+    return replace(old, projection=replace(old.projection, axes=axes[:, :FEW_COMPONENTS]))
 
 
 def _without_scattered(seen: Review, eta: float | None) -> Candidate | None:
@@ -333,7 +339,8 @@ def _straightened(seen: Review, eta: float | None) -> Candidate | None:
         and not _is_likelier(seen, new, eta)
     ):
         return None
-    return replace(candidate_of(old.rows, old.keys, new), transforms=old.transforms + 1)
+    far = not old.on_columns and seen.apart.mean() >= TELLING_GROUP and seen.far()
+    return replace(candidate_of(old.rows, old.keys, new), transforms=old.transforms + 1, far=far)
 
 
 def _on_components(seen: Review) -> Candidate | None:
@@ -347,4 +354,5 @@ def revised(seen: Review, eta: float | None, plain: bool) -> Candidate | None:
     """A better candidate, if the game suggests one. A plain fit only ever keeps the rank."""
     if (better := _of_full_rank(seen)) or plain:
         return better
-    return _without_scattered(seen, eta) or _straightened(seen, eta) or _on_components(seen)
+    better = _without_scattered(seen, eta) or _on_fewer_components(seen)
+    return better or _straightened(seen, eta) or _on_components(seen)

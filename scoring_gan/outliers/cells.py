@@ -20,10 +20,10 @@ from ..tables.ties import Ties
 from ..tables.transforms import Transform
 
 # %% auto #0
-__all__ = ['FAR', 'BEND', 'MOST_EXTRAPOLATION', 'RIDGES', 'EM_STEPS', 'MOST_REST', 'SIZE_CAP', 'OWN_RIDGE', 'SHARED_RIDGE',
-           'RESIDUALS', 'SCREEN_SLACK', 'ONE_SIDED_CELLS', 'VALUES', 'ROWS_PER_COLUMN', 'FULL_WEIGHT_VALUE',
-           'FULL_WEIGHT_RESIDUAL', 'MOST_REFITS', 'SETTLED', 'Basis', 'Residuals', 'Regressions', 'Spreads',
-           'CellEvidence', 'CellTest', 'fit_cells']
+__all__ = ['FAR', 'BEND', 'FINEST', 'MOST_EXTRAPOLATION', 'RIDGES', 'EM_STEPS', 'MOST_REST', 'SIZE_CAP', 'OWN_RIDGE',
+           'SHARED_RIDGE', 'RESIDUALS', 'SCREEN_SLACK', 'ONE_SIDED_CELLS', 'VALUES', 'ROWS_PER_COLUMN',
+           'FULL_WEIGHT_VALUE', 'FULL_WEIGHT_RESIDUAL', 'MOST_REFITS', 'SETTLED', 'Basis', 'Residuals', 'Regressions',
+           'Spreads', 'CellEvidence', 'CellTest', 'fit_cells']
 
 # %% ../../nbs/4_outliers/03_cells.ipynb #4087c410
 FAR = 1e30  # Standardised values stop here
@@ -109,11 +109,12 @@ class Regressions:
         errors, variance, outside = given.regressions(sets)
         leverage = (1 + outside) / self.support
         squared = errors**2 / studentising(leverage.clip(max=MOST_EXTRAPOLATION), weights[:, None])
-        squared = (squared + self.basis.rounding(x) + 0 * value) / variance
+        squared = (squared + self.basis.rounding(x) + FINEST**2 + 0 * value) / variance
         rest = outside / (given.seen[:, None] - (sets >= 0).sum(0)).clip(1)
         return Residuals(value, value - errors, variance, squared, rest)
 
 
+FINEST = 1e-4  # Of a column's spread. A smaller residual is the ridge's doing.
 MOST_EXTRAPOLATION = 30  # The leverage beyond which wild predictors excuse nothing more
 RIDGES = [1e-4, 1e-4, 2, 2]  # In rows, for each kind of function. Bends must earn their place.
 
@@ -300,13 +301,15 @@ FULL_WEIGHT_VALUE, FULL_WEIGHT_RESIDUAL = 4, 4.5  # In deviations
 MOST_REFITS, SETTLED = 3, 0.1
 
 
-def _is_curved(design: Array, errors: Array, basis: Basis, weights: Array) -> bool:
+def _is_curved(design: Array, basis: Basis, weights: Array) -> bool:
+    """Whether any bend helps to predict another column, by a score test that allows uneven spreads."""
     k, root, column = len(basis.targets), np.sqrt(weights)[:, None], np.nonzero(basis.used)[1]
     design = np.nan_to_num(design)
     straight, bends = np.split((design - weights @ design / weights.sum()) * root, [k], 1)
-    bends = bends - straight @ np.linalg.solve(straight.T @ straight + 1e-3 * np.eye(k), straight.T @ bends)
-    errors = np.nan_to_num(errors) * root
-    z2 = (bends.T @ errors) ** 2 / ((bends**2).T @ errors**2 + 1e-30) * (column[k:, None] != basis.targets)
+    inverse = np.linalg.inv(straight.T @ straight + 1e-3 * np.eye(k))
+    errors2, slopes = (straight @ inverse / inverse.diagonal()) ** 2, bends.T @ straight @ inverse
+    noise = ((bends - straight @ slopes.T) ** 2).T @ errors2 + slopes**2 * (errors2**2).sum(0) + 1e-30
+    z2 = (slopes * errors2.sum(0)) ** 2 / noise * (column[k:, None] != basis.targets)
     return bool(z2.max(initial=0) > 2 * math.log(10 * z2.size + 1))
 
 
@@ -328,7 +331,7 @@ def fit_cells(
         regressions = _regress(basis, x, labels, weights, shrinkage, regressions)
         r = regressions(x, labels, weights)
         new = _reweighted(r, kept)
-        if not turn and bent.used[2].any() and _is_curved(bent(x), r.value - r.expected, bent, new):
+        if not turn and bent.used[2].any() and _is_curved(bent(x), bent, new):
             basis = bent
         elif turn == MOST_REFITS or np.abs(new - weights).max() < SETTLED and (turn or not np.isnan(x).any()):
             break

@@ -17,7 +17,7 @@ from ..estimator.model import RowResults
 from ..fitting.covariance import Estimate
 from ..fitting.games import units_as_laws
 from ..fitting.model import FittedModel
-from ..outliers.cells import fit_cells
+from ..outliers.cells import CellTest, fit_cells
 from ..outliers.clumps import record_clump
 from ..outliers.distances import DistanceTest
 from ..outliers.groups import GroupTest, Mixture, Projection
@@ -71,6 +71,15 @@ def _drawn(old: Any, steps: Preprocessing, distance: DistanceTest) -> Array:
     return x
 
 
+def _with_tails(cells: CellTest, dof: float, scale: float) -> CellTest:
+    """Format 1 gave every cell's residual one Student t."""
+    tails, basis = cells.conditional, cells.regressions.basis
+    transformed = np.tile(np.arange(len(basis.targets)) < len(basis.step), 2)[:, None]
+    nearest = np.arange(len(tails.eta)) == np.abs(tails.eta - 1 / dof).argmin()
+    chance = np.where(transformed, nearest, tails.chance)
+    return replace(cells, conditional=Tails(tails.eta, scale * tails.scale, chance))
+
+
 def _test(old: Any, rows: int, shrinkage: float) -> OutlierTest:
     recipe, p, law = old.recipe, len(old.recipe.spikes), _ellipse(old.law)
     free, transform, step = (
@@ -87,7 +96,9 @@ def _test(old: Any, rows: int, shrinkage: float) -> OutlierTest:
         (~np.isnan(recipe.spikes)).sum(),
         recipe.codes[None][: int(not np.isnan(recipe.codes).all())],
     )
-    centres = Centres(np.zeros((masses, free.sum())), np.zeros(masses), np.zeros((masses, masses)))
+    centres = Centres(
+        law.location, np.zeros((masses, free.sum())), np.zeros(masses), np.zeros((masses, masses))
+    )
     steps = Preprocessing(Ties(step, np.zeros(p, int), recipe.spikes, codes), [], free, transform, centres)
 
     tails = Tails(old.null.eta.clip(1e-7), old.null.scale[None] / old.new_inflation, old.null.chance[None])
@@ -95,6 +106,7 @@ def _test(old: Any, rows: int, shrinkage: float) -> OutlierTest:
     typical = Ellipse(law.location, law.root * math.sqrt(tails.typical[1]), tails.typical[0])
     x = _drawn(old, steps, distance)
     cells, _ = fit_cells(x, np.zeros((len(x), masses)), transform, steps.ties, np.ones(len(x)))
+    cells = _with_tails(cells, min(1 / typical.eta + p - 1, old.cell_dof), old.cell_scale)
     scattered = (
         ScatteredErrors(typical, OLD_ERROR_RATE, law.location, BROAD * law.spread) if old.cellwise else None
     )

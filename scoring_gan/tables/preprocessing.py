@@ -36,23 +36,26 @@ def studentising(leverage: Array, weights: Array) -> Array:
 class Centres:
     """The shift of the measurements for each indicator."""
 
+    intercept: Array  # The measurements at the indicators' means
     shifts: Array  # (indicators, measurements)
     means: Array  # Of the indicators
     inverse: Array  # Of the centred indicators' penalised Gram matrix
 
     @classmethod
     def none(cls, p: int) -> Centres:
-        return cls(np.zeros((0, p)), np.zeros(0), np.zeros((0, 0)))
+        return cls(np.zeros(p), np.zeros((0, p)), np.zeros(0), np.zeros((0, 0)))
 
     def residuals(self, z: Array, design: Array, weights: Array) -> Array:
         centred = design - self.means
         leverage = (centred @ self.inverse * centred).sum(1)
-        return (z - centred @ self.shifts) / np.sqrt(studentising(leverage, weights))[:, None]
+        errors = z - self.intercept - centred @ self.shifts
+        return self.intercept + errors / np.sqrt(studentising(leverage, weights))[:, None]
 
 
 def fit_centres(z: Array, design: Array) -> tuple[Centres, Array]:
     """By reweighted least squares. Also returns the rows' weights."""
-    z = z.clip(-HUGE, HUGE) - quantiles(z, [0.5])[0]
+    middle = np.nan_to_num(quantiles(z, [0.5])[0])
+    z = z.clip(-HUGE, HUGE) - middle
     fitted, floor = np.zeros_like(z), 1e-6 * quantiles(z**2, [0.9])[0] + 1 / HUGE
     for _ in range(5):
         squares = (z - fitted) ** 2
@@ -63,7 +66,7 @@ def fit_centres(z: Array, design: Array) -> tuple[Centres, Array]:
         inverse = np.linalg.inv(weighted @ (design - means) + LEVEL_RIDGE * np.eye(len(means)))
         shifts = inverse @ (weighted @ filled)
         fitted = weights @ filled / weights.sum() + (design - means) @ shifts
-    return Centres(shifts, means, inverse), weights
+    return Centres(middle + weights @ filled / weights.sum(), shifts, means, inverse), weights
 
 # %% ../../nbs/3_tables/10_preprocessing.ipynb #fec2f4bb
 @dataclass(frozen=True)
