@@ -19,7 +19,6 @@ from scoring_gan.outliers.distances import (
     MANY_ROWS,
     distance_tails,
     held_out,
-    overdispersion,
     refit,
     spectrum,
 )
@@ -42,9 +41,9 @@ from ..tables.transforms import straighten
 # %% auto #0
 __all__ = ['PILOT_ROWS', 'PILOT_ROWS_PER_COLUMN', 'ROWS_PER_COMPONENT', 'MOST_COMPONENTS', 'SPARSE', 'TRUSTED_ROWS',
            'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'HEAVIEST_TAILS', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING',
-           'NEAR_RELATION', 'FEW_COMPONENTS', 'THIN', 'SCATTERED_ROWS', 'SCATTERED_DISPERSION', 'MOST_TRANSFORMS',
-           'TELLING_GROUP', 'MOST_NATS', 'NATS_PER_TRANSFORM', 'Candidate', 'candidate_of', 'Review', 'review',
-           'with_scattered', 'revised']
+           'NEAR_RELATION', 'FEW_COMPONENTS', 'THIN', 'SCATTERED_ROWS', 'SCATTERED_DISPERSION', 'MOST_SKEWED',
+           'MOST_TRANSFORMS', 'TELLING_GROUP', 'MOST_NATS', 'NATS_PER_TRANSFORM', 'Candidate', 'candidate_of', 'Review',
+           'review', 'with_scattered', 'revised']
 
 # %% ../../nbs/5_fitting/03_candidates.ipynb #56e884a9
 PILOT_ROWS, PILOT_ROWS_PER_COLUMN = 2000, 10  # Enough to judge the shape of a table
@@ -255,6 +254,7 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
 FEW_COMPONENTS = 4  # In which a few dozen rows still show a gap
 THIN = 1e-4  # A conditional spread, over the column's
 SCATTERED_ROWS, SCATTERED_DISPERSION = 600, 1.5
+MOST_SKEWED = 0.15  # Of the columns. With more, the errors are likelier the columns' own tails
 MOST_TRANSFORMS, TELLING_GROUP = 2, 0.03  # A second is tried only if this share of the rows was found apart
 MOST_NATS, NATS_PER_TRANSFORM = 8, 3
 
@@ -283,13 +283,8 @@ def _without_scattered(seen: Review, eta: float | None) -> Candidate | None:
     x = old.residuals[old.pilot[~seen.apart | irregular][: max(SCATTERED_ROWS, MANY_ROWS * p)]]
     if old.scattered or len(old.residuals) < MANY_ROWS * p or not (errors := find_scattered(x, eta)):
         return None
-    x = np.where(errors(x)[0], np.nan, x)
-    if (
-        straighten(x).skewed.any()
-        or overdispersion(errors.law.given(x), np.ones(len(x))) > SCATTERED_DISPERSION
-    ):
-        return None
-    return with_scattered(old, errors)
+    mended = np.where(errors(x)[0], np.nan, x)
+    return with_scattered(old, errors) if straighten(mended).skewed.mean() <= MOST_SKEWED else None
 
 
 def with_scattered(old: Candidate, errors: ScatteredErrors) -> Candidate:

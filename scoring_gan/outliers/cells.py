@@ -20,7 +20,7 @@ from ..tables.ties import Ties
 from ..tables.transforms import Transform
 
 # %% auto #0
-__all__ = ['FAR', 'BEND', 'FINEST', 'MOST_EXTRAPOLATION', 'RIDGES', 'EM_STEPS', 'MOST_REST', 'SIZE_CAP', 'OWN_RIDGE',
+__all__ = ['FAR', 'BEND', 'MOST_EXTRAPOLATION', 'RIDGES', 'FINEST', 'EM_STEPS', 'MOST_REST', 'SIZE_CAP', 'OWN_RIDGE',
            'SHARED_RIDGE', 'RESIDUALS', 'SCREEN_SLACK', 'ONE_SIDED_CELLS', 'VALUES', 'ROWS_PER_COLUMN',
            'FULL_WEIGHT_VALUE', 'FULL_WEIGHT_RESIDUAL', 'MOST_REFITS', 'SETTLED', 'Basis', 'Residuals', 'Regressions',
            'Spreads', 'CellEvidence', 'CellTest', 'fit_cells']
@@ -109,16 +109,16 @@ class Regressions:
         errors, variance, outside = given.regressions(sets)
         leverage = (1 + outside) / self.support
         squared = errors**2 / studentising(leverage.clip(max=MOST_EXTRAPOLATION), weights[:, None])
-        squared = (squared + self.basis.rounding(x) + FINEST**2 + 0 * value) / variance
+        squared = (squared + self.basis.rounding(x) + FINEST / self.support + 0 * value) / variance
         rest = outside / (given.seen[:, None] - (sets >= 0).sum(0)).clip(1)
         return Residuals(value, value - errors, variance, squared, rest)
 
 
-FINEST = 1e-4  # Of a column's spread. A smaller residual is the ridge's doing.
 MOST_EXTRAPOLATION = 30  # The leverage beyond which wild predictors excuse nothing more
-RIDGES = [1e-4, 1e-4, 2, 2]  # In rows, for each kind of function. Bends must earn their place.
+RIDGES = [1e-5, 1e-5, 2, 2]  # In rows, for each kind of function. Bends must earn their place.
 
 
+FINEST = 3 * RIDGES[0]  # The variance that the ridge leaves in an exact relation. No residual counts as less.
 EM_STEPS = 2
 
 
@@ -319,11 +319,17 @@ def _reweighted(r: Residuals, kept: Array) -> Array:
 
 
 def fit_cells(
-    x: Array, labels: Array, transform: Transform, ties: Ties, kept: Array, shrinkage: float = 0
+    x: Array,
+    labels: Array,
+    transform: Transform,
+    ties: Ties,
+    kept: Array,
+    shrinkage: float = 0,
+    linear: bool = False,
 ) -> tuple[CellTest, Array]:
-    """The test for rows that count for `kept`, and their weights in it."""
+    """The test for rows that count for `kept`, and their weights in it. `linear` allows no curves."""
     (n, p), good = x.shape, kept >= min(0.5, kept.max())
-    bent = _basis(x[good], transform, ties, n >= ROWS_PER_COLUMN * p)
+    bent = _basis(x[good], transform, ties, n >= ROWS_PER_COLUMN * p and not linear)
     basis = replace(bent, used=bent.used & (np.arange(4) < 2)[:, None])
     values = np.nan_to_num(np.abs(basis.standardised(x))) / FULL_WEIGHT_VALUE
     weights, regressions = kept / values.max(1).clip(1) ** 4 + 1e-200, None

@@ -74,7 +74,7 @@ class ScatteredErrors:
 FOLD = 1.5
 FIRST_RATE, LEAST_RATE, LEAST_ROWS = 0.05, 0.004, 0.1  # The second is about what chance gives at the first
 MOST_RATE = 0.2  # Beyond this, the values are more likely a population's
-NEARLY_FAR, OUTNUMBERING = 2.3, 3
+NEARLY_FAR, OUTNUMBERING = 2.3, 2
 MOST_STEPS, FREE_STEPS, SETTLED = 20, 2, 0.03
 FEWEST_ERRORS = 5  # From which a column's own law of errors is learned
 WILD_ROW = math.log(1e-4)

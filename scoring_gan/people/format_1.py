@@ -34,7 +34,7 @@ from ..tables.transforms import Transform
 __all__ = ['OLD_SHARES', 'OLD_ERROR_RATE', 'DRAWN_ROWS', 'converted']
 
 # %% ../../nbs/7_people/09_format_1.ipynb #900985b0
-OLD_SHARES = Shares(distance=1, conditional=0.005, marginal=1e-4, label=1)
+OLD_SHARES = Shares(distance=1, conditional=0.01, marginal=1e-4, label=1)
 OLD_ERROR_RATE = 0.01
 DRAWN_ROWS = 2000
 
@@ -105,7 +105,9 @@ def _test(old: Any, rows: int, shrinkage: float) -> OutlierTest:
     distance = DistanceTest(law, rows, shrinkage, 0, tails)
     typical = Ellipse(law.location, law.root * math.sqrt(tails.typical[1]), tails.typical[0])
     x = _drawn(old, steps, distance)
-    cells, _ = fit_cells(x, np.zeros((len(x), masses)), transform, steps.ties, np.ones(len(x)))
+    cells, _ = fit_cells(
+        x, np.zeros((len(x), masses)), transform, steps.ties, np.ones(len(x)), linear=free.all()
+    )
     cells = _with_tails(cells, min(1 / typical.eta + p - 1, old.cell_dof), old.cell_scale)
     scattered = (
         ScatteredErrors(typical, OLD_ERROR_RATE, law.location, BROAD * law.spread) if old.cellwise else None
