@@ -41,9 +41,9 @@ from ..tables.transforms import straighten
 # %% auto #0
 __all__ = ['PILOT_ROWS', 'PILOT_ROWS_PER_COLUMN', 'ROWS_PER_COMPONENT', 'MOST_COMPONENTS', 'SPARSE', 'TRUSTED_ROWS',
            'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'HEAVIEST_TAILS', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING',
-           'NEAR_RELATION', 'FEW_COMPONENTS', 'THIN', 'SCATTERED_ROWS', 'SCATTERED_DISPERSION', 'MOST_SKEWED',
-           'MOST_TRANSFORMS', 'TELLING_GROUP', 'MOST_NATS', 'NATS_PER_TRANSFORM', 'Candidate', 'candidate_of', 'Review',
-           'review', 'with_scattered', 'revised']
+           'CHOSEN_ROWS', 'NEAR_RELATION', 'FEW_COMPONENTS', 'THIN', 'SCATTERED_ROWS', 'SCATTERED_DISPERSION',
+           'MOST_SKEWED', 'MOST_TRANSFORMS', 'TELLING_GROUP', 'MOST_NATS', 'NATS_PER_TRANSFORM', 'Candidate',
+           'candidate_of', 'Review', 'review', 'with_scattered', 'revised']
 
 # %% ../../nbs/5_fitting/03_candidates.ipynb #56e884a9
 PILOT_ROWS, PILOT_ROWS_PER_COLUMN = 2000, 10  # Enough to judge the shape of a table
@@ -138,6 +138,7 @@ GAPPY_DISPERSION = 4  # More that is allowed, times the share of gaps, since the
 LEAST_OVERLAPPING = 0.01  # A smaller bump on an ellipse may be one column's own tail
 
 
+CHOSEN_ROWS = 6  # With so many rows a column, a law that chooses its rows can open a twofold gap by itself
 NEAR_RELATION = 0.02  # Of a column's spread. What differs by less is left to the test of cells.
 
 
@@ -223,9 +224,9 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
         game.law.given(candidate.projection(residuals)),
     )
     ordered = np.sort((sizes := _sizes(candidate, game, candidate.pilot))[given.seen > 0])
-    inside = before_gap(
-        ordered[:, None], np.array([len(ordered)]), len(game.law.location), MINORITY, game.dispersion
-    )[0]
+    p = len(game.law.location)
+    doubt = game.dispersion * (1 + CHOSEN_ROWS * p / len(ordered))
+    inside = before_gap(ordered[:, None], np.array([len(ordered)]), p, MINORITY, doubt)[0]
     edge = (
         np.inf
         if inside == len(ordered)
