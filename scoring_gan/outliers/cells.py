@@ -337,7 +337,7 @@ def fit_cells(
         regressions = _regress(basis, x, labels, weights, shrinkage, regressions)
         r = regressions(x, labels, weights)
         new = _reweighted(r, kept)
-        if not turn and bent.used[2].any() and _is_curved(bent(x), bent, new):
+        if not turn and bent.used[2].any() and _is_curved(bent(x[good]), bent, new[good]):
             basis = bent
         elif turn == MOST_REFITS or np.abs(new - weights).max() < SETTLED and (turn or not np.isnan(x).any()):
             break
