@@ -26,11 +26,21 @@ FRAME = pd.DataFrame(contaminated("tight", 400, 4).data, columns=["length", "Net
 )
 
 
+@pytest.mark.parametrize("name", ["awkward", "scattered", "group", "short"])
+def test_format_2_fits_give_what_they_gave(name):
+    model = load(path := FITS / f"2/{name}.npz")
+    table = pd.read_csv(FITS / "2/table.csv")[model.feature_names_in_]
+    found = np.column_stack([model.p_values(table), model.mahalanobis(table)])
+    np.testing.assert_allclose(found, np.loadtxt(path.with_suffix(".txt")), rtol=1e-3, atol=1e-12)
+
+
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", ["lda", "pca"])
-def test_format_1_classifiers_and_components_give_what_they_gave(name):
-    model, table = load(FITS / f"1/{name}.npz"), pd.read_csv(FITS / "1/table.csv")
+def test_stored_classifiers_and_components_give_what_they_gave(name, version):
+    model = load(FITS / f"{version}/{name}.npz")
+    table = pd.read_csv(FITS / f"{version}/table.csv")[model.feature_names_in_]
     found = model.predict_proba(table) if name == "lda" else model.outlier_map(table).iloc[:, :2]
-    np.testing.assert_allclose(found, np.loadtxt(FITS / f"1/{name}.txt"), rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(found, np.loadtxt(FITS / f"{version}/{name}.txt"), rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["long", "wide"])
