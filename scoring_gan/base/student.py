@@ -37,7 +37,8 @@ class Student:
 
     @cached_property
     def inverse_root(self) -> Tensor:
-        return torch.linalg.inv(self.root / self.spread[..., None]) / self.spread[:, None]
+        # Not finite for a singular root, which the game then takes as flat.
+        return torch.linalg.inv_ex(self.root / self.spread[..., None]).inverse / self.spread[:, None]
 
     def knowing(self, inverse_root: Tensor) -> Student:
         """This law, spared the cost of inverting its root."""

@@ -77,7 +77,7 @@ class Game:
     @property
     def collapsed(self) -> Tensor:
         """Whether the generator has shrunk, in some direction, past what float32 rows can resolve."""
-        return self.generator.inverse_root.abs().amax((1, 2)) > 1e5
+        return ~(self.generator.inverse_root.abs().amax((1, 2)) <= 1e5)
 
     def _unclaimed(self) -> Tensor:
         return (1 - self.claims.parts.sum(1)).clamp_min(0)
