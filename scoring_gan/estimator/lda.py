@@ -12,19 +12,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, special
-from ..base.ellipse import Ellipse
-from .entry import TakesGaps, note_columns, with_fitted_columns
-from ..fitting.sources import whole_sample
-from ..tables.schema import Schema
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..base.arrays import Array, Mask
+from ..base.ellipse import Ellipse
+from .entry import TakesGaps, note_columns, with_fitted_columns
 from .many import fit_many
 from .model import ScoringGAN, unshrunk_covariance
+from ..fitting.sources import whole_sample
 from ..tables.columns import require_fittable
+from ..tables.schema import Schema
 
 # %% auto #0
 __all__ = ['Classes', 'RobustLDA']

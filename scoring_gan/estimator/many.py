@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from ..fitting.fit import fit_sources
-from ..fitting.sources import Local
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
 from ..base.progress import progress
 from .model import ScoringGAN
 from .settings import shape_of, suitable_threads
 from .summary import listed
+from ..fitting.fit import fit_sources
+from ..fitting.sources import Local
 
 # %% auto #0
 __all__ = ['fit_many']

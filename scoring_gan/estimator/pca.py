@@ -11,12 +11,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import linalg, stats
-from .entry import TakesGaps
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ..base.arrays import Array, subsample
+from .entry import TakesGaps
 from .model import ScoringGAN, unshrunk_covariance
 from ..tables.chunks import as_chunks, long_or_whole
 

@@ -17,15 +17,15 @@ from typing import Any
 import numpy as np
 import torch
 import torch.distributed as dist
-from ..fitting.covariance import Verdicts, joined
-from ..fitting.fit import Fitted, fit_source
-from ..fitting.games import Solver
-from ..fitting.sources import Job, Local, Sample, add_up, whole_sample
 from sklearn.exceptions import ConvergenceWarning
 
 from ..base.result import on_cpu
 from .model import ScoringGAN
 from .settings import suitable_threads
+from ..fitting.covariance import Verdicts, joined
+from ..fitting.fit import Fitted, fit_source
+from ..fitting.games import Solver
+from ..fitting.sources import Job, Local, Sample, add_up, whole_sample
 from ..tables.chunks import as_chunks, sample_of, sample_rows, sample_table, stacked
 from ..tables.limits import require_within_limits
 
