@@ -182,3 +182,10 @@ def test_a_plain_fit_is_affine_equivariant(kind, n, rng):
 def test_bad_categories_are_named(settings, message, rng):
     with pytest.raises(ValueError, match=message):
         ScoringGAN(**settings).fit(by_site(rng, 50))
+
+
+@pytest.mark.parametrize(("kind", "share", "seed"), [("line", 0.4, 7000), ("opposed", 0.2, 7001)])
+def test_what_an_elliptical_game_found_is_kept(kind, share, seed):
+    """Needs the cap on one row's evidence for heavier tails, and a transform that must prove likelier."""
+    sample = contaminated(kind, 1000, 5, share=share, condition=1e6, seed=seed)
+    assert scatter_error(ScoringGAN().fit(sample.data).scatter_, sample.scatter) < 2 * sample.limit

@@ -193,7 +193,8 @@ def _beats_heavier_tails(given: Conditioned, log_odds: Array, far: Mask) -> bool
     )
     claimed = special.expit(log_odds).mean()
     mixed = np.logaddexp(0, log_odds) + np.log1p(-min(claimed, 0.5))
-    return bool(claimed < TELLING_GROUP or eta > HEAVIEST_TAILS or (mixed - heavier).sum() > EVIDENCE)
+    gain = (mixed - heavier).clip(-MOST_NATS, MOST_NATS).sum()  # so that no few rows decide
+    return bool(claimed < TELLING_GROUP or eta > HEAVIEST_TAILS or gain > EVIDENCE)
 
 
 def _blurred(mixture: Mixture, candidate: Candidate, trusted: bool) -> Mixture:
@@ -329,8 +330,9 @@ def _straightened(seen: Review, eta: float | None) -> Candidate | None:
     new = replace(steps, transform=straighten(np.where(steps.measured & (steps.ties.levels == 0), x, np.nan)))
     if (new.transform.skewed == steps.transform.skewed).all():
         return None
+    elliptical = seen.game and not seen.game.flat and _is_elliptical(old, seen.game, old.residuals[old.pilot])
     if (
-        seen.trusted
+        elliptical
         and len(old.projection.columns) == steps.measured.sum()
         and not _is_likelier(seen, new, eta)
     ):
