@@ -106,7 +106,7 @@ def _test(old: Any, rows: int, shrinkage: float) -> OutlierTest:
     typical = Ellipse(law.location, law.root * math.sqrt(tails.typical[1]), tails.typical[0])
     x = _drawn(old, steps, distance)
     cells, _ = fit_cells(
-        x, np.zeros((len(x), masses)), transform, steps.ties, np.ones(len(x)), linear=free.all()
+        x, np.zeros((len(x), masses)), transform, steps.ties, np.ones(len(x)), linear=bool(free.all())
     )
     cells = _with_tails(cells, min(1 / typical.eta + p - 1, old.cell_dof), old.cell_scale)
     scattered = (
