@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import linalg, special
@@ -227,7 +227,8 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
     ordered = np.sort((sizes := _sizes(candidate, game, candidate.pilot))[given.seen > 0])
     p = len(game.law.location)
     doubt = game.dispersion * (1 + CHOSEN_ROWS * p / len(ordered))
-    inside = before_gap(ordered[:, None], np.array([len(ordered)]), p, MINORITY, doubt)[0]
+    gap = partial(before_gap, ordered[:, None], np.array([len(ordered)]), p)
+    inside = min(gap(MINORITY, doubt)[0], gap(1.5 / len(ordered), game.dispersion)[0])  # one row is no choice
     edge = (
         np.inf
         if inside == len(ordered)
