@@ -32,7 +32,7 @@ from scoring_gan.outliers.groups import (
     total_odds,
 )
 from ..outliers.scattered import ScatteredErrors, find_scattered
-from ..outliers.tails import before_gap
+from ..outliers.tails import ROWS_PER_STRAGGLER, before_gap
 from ..tables.preprocessing import Preprocessing
 from ..tables.schema import Rows
 from ..tables.ties import Keys, sample_by_key
@@ -232,7 +232,7 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
     edge = (
         np.inf
         if inside == len(ordered)
-        else float(ordered[inside - 1] + ordered[inside + (len(ordered) - inside) // 30]) / 2
+        else float(ordered[inside - 1] + ordered[inside + (len(ordered) - inside) // ROWS_PER_STRAGGLER]) / 2
     )
     if not game.groups:
         return Review(candidate, game, trusted, None, sizes > edge, nowhere, edge)
