@@ -133,8 +133,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                        'scoring_gan/base/student.py'),
                                           'scoring_gan.base.student.Student.whiten_single': ( '0_base/student.html#student.whiten_single',
                                                                                               'scoring_gan/base/student.py'),
-                                          'scoring_gan.base.student.Student.with_tails': ( '0_base/student.html#student.with_tails',
-                                                                                           'scoring_gan/base/student.py'),
                                           'scoring_gan.base.student.held_out_distance': ( '0_base/student.html#held_out_distance',
                                                                                           'scoring_gan/base/student.py'),
                                           'scoring_gan.base.student.held_out_eta': ( '0_base/student.html#held_out_eta',

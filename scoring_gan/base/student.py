@@ -45,9 +45,6 @@ class Student:
         self.__dict__["inverse_root"] = inverse_root
         return self
 
-    def with_tails(self, eta: float) -> Student:
-        return Student(self.location, self.root, torch.full_like(self.eta, eta)).knowing(self.inverse_root)
-
     def whiten(self, x: Tensor, limit: float | None = None) -> Tensor:
         """The y of each row of x (batch, n, p), optionally with every entry held within ±limit."""
         y = (x - self.location[:, None]) @ self.inverse_root.mT
