@@ -28,8 +28,10 @@ def test_every_check_passes(estimator):
     program = f"""
 from sklearn.utils import estimator_checks as checks
 from scoring_gan import RobustLDA, RobustPCA, ScoringGAN
-results = checks.check_estimator({estimator})
-assert len(results) > 40 and all(result["status"] == "passed" for result in results)
+expected = {{"check_sample_weight_equivalence_on_dense_data": "A weight is no number of copies."}}
+results = checks.check_estimator({estimator}, expected_failed_checks=expected)
+others = [result for result in results if result["check_name"] not in expected]
+assert len(others) > 40 and all(result["status"] == "passed" for result in others)
 checks.check_dataframe_column_names_consistency("", {estimator})
 if hasattr({estimator}, "transform"):
     checks.check_set_output_transform_pandas("", {estimator})

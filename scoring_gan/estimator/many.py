@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
@@ -18,15 +19,28 @@ from .model import ScoringGAN
 from .settings import shape_of, suitable_threads
 from .summary import listed
 from ..fitting.fit import fit_sources
-from ..fitting.sources import Local
+from ..fitting.sources import Local, Source
 
 # %% auto #0
 __all__ = ['fit_many']
 
 # %% ../../nbs/6_estimator/06_many.ipynb #c8874874
+def _for_each(sample_weight: Any, tables: int) -> list[Any]:
+    first = next(iter(sample_weight), 0) if np.iterable(sample_weight) else 0
+    if first is not None and not np.iterable(first):
+        return [sample_weight] * tables
+    if len(sample_weight) != tables:
+        raise ValueError(
+            f"sample_weight has {len(sample_weight)} sets of weights for {tables} tables. "
+            "Give one set for each table, or a single one for all."
+        )
+    return list(sample_weight)
+
+
 @torch.inference_mode()
 def fit_many(
     tables: Sequence[Any] | Any,  # A list of tables, or an array or tensor (tables, rows, columns)
+    sample_weight: Any = None,  # One weight for each row of every table, or a list of them for each table
     **settings: Any,  # Those of `ScoringGAN`
 ) -> list[ScoringGAN]:
     """A fitted `ScoringGAN` for each table. One that fails is left unfitted, with the cause in `error_`."""
@@ -35,6 +49,7 @@ def fit_many(
             f"Pass a list of tables or an array (tables, rows, columns), not the shape {tuple(shape)}."
         )
     tables = list(tables)
+    weights = _for_each(sample_weight, len(tables))
     n, p = max(map(shape_of, tables), key=math.prod, default=(1, 1))
     checked, models = (
         ScoringGAN(**settings).settings(len(tables) * n, p),
@@ -44,9 +59,10 @@ def fit_many(
     with progress("fit_many", "tables", len(tables)) as advance, suitable_threads(n * p):
         for first in range(0, len(tables), size):
             batch = tables[first : first + size]
-            for model, X, result in zip(
-                models[first:], batch, fit_sources([Local(X) for X in batch], checked), strict=False
-            ):
+            sources: list[Source] = [
+                Local(X, sample_weight=own) for X, own in zip(batch, weights[first:], strict=False)
+            ]
+            for model, X, result in zip(models[first:], batch, fit_sources(sources, checked), strict=False):
                 try:
                     if isinstance(result, Exception):
                         raise result

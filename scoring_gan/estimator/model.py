@@ -27,6 +27,7 @@ from scoring_gan.estimator.settings import (
     as_categories,
     as_device,
     as_dof,
+    as_flag,
     as_seed,
     log_level,
     shape_of,
@@ -73,6 +74,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         max_iter: int = 60,  # The most rounds to play
         categories: Any = "auto",  # Or a list of columns, or None
         plain: bool = False,  # Fit the columns as they are: no transforms, categories or wrong cells
+        assume_centered: bool = False,  # Take `location_` to be 0, and the covariance about it
     ) -> None:
         self.scoring_rule = scoring_rule
         self.tails = tails
@@ -82,6 +84,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         self.max_iter = max_iter
         self.categories = categories
         self.plain = plain
+        self.assume_centered = assume_centered
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -105,14 +108,22 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         solver = Solver(
             **self._solver_options(n, p), max_rounds=int(self.max_iter), invariant=bool(self.plain)
         )
-        return Settings(solver, as_categories(self.categories, self.plain), bool(self.plain))
+        categories = as_categories(self.categories, self.plain)
+        return Settings(
+            solver, categories, bool(self.plain), as_flag(self.assume_centered, "assume_centered")
+        )
 
     @torch.inference_mode()
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,  # How much each row matters; a row of weight 0 is only judged
+    ) -> Self:
         """Fit the rows of an array, memory map, DataFrame, tensor or `open_table`. `y` is ignored."""
         settings = self.settings(*(shape := shape_of(X)))
         with suitable_threads(math.prod(shape)):
-            self.take_fit(fit_source(Local(X, in_pieces=not settings.solver.final), settings), X)
+            self.take_fit(fit_source(Local(X, not settings.solver.final, sample_weight), settings), X)
         if not self.converged_:
             message = (
                 f"The fit was still moving after {self.n_iter_} rounds. See history_, and {self._remedy}."
@@ -211,9 +222,9 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         """-1 for an outlier and +1 otherwise."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: Any, y: Any = None) -> NDArray[np.int64]:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int64]:
         """Fit X, and give `outliers_` as -1 and +1."""
-        return np.where(self.fit(X).outliers_, -1, 1)
+        return np.where(self.fit(X, sample_weight=sample_weight).outliers_, -1, 1)
 
     def judgements(self, X: Any, alpha: float | None = None) -> Iterator[Judgement]:
         """All that `verdict` and `explain` tell of X, piece by piece if it is long."""

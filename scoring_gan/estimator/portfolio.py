@@ -31,15 +31,14 @@ class SkfolioCovariance(BaseCovariance):
         super().__init__(nearest=nearest, higham=higham, higham_max_iteration=higham_max_iteration)
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
-        """Fit returns, with a row for each date and a column for each asset."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Fit returns, with a row for each date and a column for each asset. Dates may have weights."""
         if fit_params:
             raise TypeError(
-                f"SkfolioCovariance.fit cannot use {', '.join(fit_params)}. "
-                "It takes no fit parameters, and counts every date alike."
+                f"SkfolioCovariance.fit cannot use {', '.join(fit_params)}. It takes only sample_weight."
             )
         returns = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
-        self.estimator_ = clone(self.estimator or ScoringGAN()).fit(returns)
+        self.estimator_ = clone(self.estimator or ScoringGAN()).fit(returns, sample_weight=sample_weight)
         self.location_ = self.estimator_.location_
         self._set_covariance(self.estimator_.covariance_.copy())
         return self

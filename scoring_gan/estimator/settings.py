@@ -18,7 +18,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'log_level', 'as_device', 'as_categories', 'shape_of', 'as_seed',
+__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'as_flag', 'log_level', 'as_device', 'as_categories', 'shape_of', 'as_seed',
            'suitable_threads']
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #7293c8f3
@@ -33,6 +33,12 @@ def as_dof(tails: Any) -> float | None:
     raise ValueError(
         f'tails must be "auto", "gaussian" or degrees of freedom of at least 0.5, not {tails!r}.'
     )
+
+
+def as_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def log_level(alpha: Any) -> float:

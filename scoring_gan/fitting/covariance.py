@@ -17,7 +17,7 @@ from scipy import optimize, special, stats
 from ..base.arrays import Array, blocks, quantiles
 from ..base.ellipse import HUGE, Ellipse, Moments
 from .games import Solver
-from .sources import add_up
+from .sources import add_up, counts_of
 from ..outliers.distances import FEW_ROWS, MANY_ROWS, spectrum
 from ..outliers.membership import membership
 from ..outliers.verdict import Evidence, OutlierTest
@@ -74,12 +74,18 @@ def _shrunk(covariance: Array, shrinkage: float) -> Array:
 class Totals:
     """Over the judged rows."""
 
-    bad: float  # How many are thought bad
+    weight: float  # Their total count
+    bad: float  # How much of it is thought bad
     marked: Counter[Hashable]  # The cells of each column that are a number with marks round it
     moments: Moments | None
 
     def __add__(self, other: Totals) -> Totals:
-        return Totals(self.bad + other.bad, self.marked + other.marked, add_up([self.moments, other.moments]))
+        return Totals(
+            self.weight + other.weight,
+            self.bad + other.bad,
+            self.marked + other.marked,
+            add_up([self.moments, other.moments]),
+        )
 
 
 class Verdicts(NamedTuple):
@@ -101,7 +107,8 @@ class Judging:
     schema: Schema
     test: OutlierTest
     strays: float
-    rows: int  # Of the whole table
+    rows: int  # The effective number in the whole table
+    all_counts: Array | None
     pilot: Ellipse | None  # The law that fills gaps; None if no moments are wanted
 
     def of(self, table: Table, rows: Rows, evidence: Evidence) -> tuple[Totals, Verdicts]:
@@ -109,16 +116,16 @@ class Judging:
         if self.pilot:
             x, weights = (
                 np.where(evidence.mended, np.nan, rows.x),
-                good_weights(evidence, self.strays, self.rows),
+                rows.counted(good_weights(evidence, self.strays, self.rows)),
             )
             for some in blocks(*x.shape):
                 sums = add_up([sums, self.pilot.given(x[some]).moments(weights[some])])
-        return Totals(float((1 - chance).sum()), Counter(table.marked), sums), Verdicts(
-            evidence.log_p, chance
-        )
+        weight, bad = (float(rows.counted(part).sum()) for part in (np.ones(len(chance)), 1 - chance))
+        return Totals(weight, bad, Counter(table.marked), sums), Verdicts(evidence.log_p, chance)
 
     def __call__(self, piece: Any, first: int, solver: Solver) -> tuple[Totals, Verdicts]:
-        rows = self.schema.rows(table := self.schema.table(piece, first), piece)
+        table = self.schema.table(piece, first)
+        rows = self.schema.rows(table, piece, counts_of(self.all_counts, piece, first))
         return self.of(table, rows, self.test(rows))
 
 # %% ../../nbs/5_fitting/05_covariance.ipynb #6dc677bc
@@ -128,7 +135,8 @@ LEAST_EIGENVALUE = 1e-3  # For a direction in which a very short table has no sp
 
 def shrunk_correlation(x: Array, weights: Array, measurements: int) -> Array:
     """Of weighted rows with no gaps."""
-    x, weights = x[weights > 1e-9].clip(-HUGE, HUGE), weights[weights > 1e-9]
+    counted = weights > 1e-9 * weights.max()
+    x, weights = x[counted].clip(-HUGE, HUGE), weights[counted]
     z = (x - weights @ x / weights.sum()) * np.sqrt(weights / weights.sum())[:, None]
     z /= np.linalg.norm(z, axis=0).clip(1e-300)
     (n, p), held = z.shape, np.zeros(min(z.shape))
@@ -140,8 +148,8 @@ def shrunk_correlation(x: Array, weights: Array, measurements: int) -> Array:
         held[:ranks] += ((z[folds == fold] @ spectrum(z[folds != fold])[1][:, :ranks]) ** 2).sum(0)
     rest = ((z**2).sum() - held.sum()) / max(1, p - ranks)
     held = optimize.isotonic_regression(np.r_[held[:ranks], np.full(p - ranks, rest)], increasing=False).x
-    widths, axes = spectrum(z)
-    amount = np.clip((MANY_ROWS - n / measurements) / (MANY_ROWS - FEW_ROWS), 0, 1)
+    (widths, axes), effective = spectrum(z), weights.sum() ** 2 / (weights @ weights)
+    amount = np.clip((MANY_ROWS - effective / measurements) / (MANY_ROWS - FEW_ROWS), 0, 1)
     floor = amount * max(held[-1], LEAST_EIGENVALUE) * (ranks < p)
     variances = (amount * held[: len(widths)] + (1 - amount) * widths - floor).clip(0)
     matrix = (axes * variances) @ axes.T + floor * np.eye(p)
@@ -161,6 +169,12 @@ class Estimate:
     @classmethod
     def of(cls, law: Ellipse, factor: float) -> Estimate:
         return cls(law, factor, law.scatter, law.whitener.T @ law.whitener / factor)
+
+    def about_zero(self) -> Estimate:
+        """With the centre at 0, and the second moments about it for a covariance."""
+        centre = self.law.location
+        scatter = self.scatter + np.outer(centre, centre) / self.factor
+        return Estimate.of(Ellipse.of(0 * centre, scatter, self.law.eta), self.factor)
 
 
 def estimate(

@@ -6,13 +6,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import special
 
 from ..base.arrays import GOLDEN, Array, Index, Mask, blocks, quantiles
+from ..base.result import Round
 from .candidates import Candidate, Review, candidate_of, review, revised, with_scattered
 from scoring_gan.fitting.covariance import (
     Judging,
@@ -49,10 +51,11 @@ from ..tables.preprocessing import Centres, Preprocessing
 from ..tables.schema import Rows, Schema
 from ..tables.ties import Keys, Ties, distinct_rows, find_ties, row_keys, sample_by_key
 from ..tables.transforms import Transform
+from ..tables.weights import as_counts, fair_draw
 
 # %% auto #0
 __all__ = ['CLUMP_ROWS', 'SEARCH_ROWS', 'ODDS_ROWS', 'FAR_WEIGHT', 'POLISH_GAPS', 'EM_CELLS', 'Result', 'Settings', 'Fitting',
-           'Fitted', 'fit_sources', 'fit_source']
+           'WeightedCandidate', 'Fitted', 'fit_sources', 'fit_source']
 
 # %% ../../nbs/5_fitting/07_fit.ipynb #ec439fe1
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Settings:
     solver: Solver = Solver()
     categories: Any = "auto"  # Or None, or a list of columns
     plain: bool = False
+    centred: bool = False  # Whether the estimate is about 0
 
 
 @dataclass(frozen=True)
@@ -77,8 +81,9 @@ class Fitting:
     repeated: Keys
     clumps: list[Clump]
     candidate: Candidate
-    on_all_rows: bool = False  # Whether a long table has come to its last game
+    on_all_rows: bool = False  # Whether a long or weighted table has come to its last game
     feed: Feed | None = None  # For that game
+    may_trust: bool = True  # Not if a fair draw had too few rows for that, however many light ones there are
     reviewed: Review | None = None  # Once no game is left to play
 
 
@@ -109,6 +114,19 @@ def _ties_beside(x: Array, records: list[Clump]) -> tuple[Ties, list[Clump]]:
     return ties, records + more
 
 
+def _counts_at(rows: Rows, some: Index | Mask | slice) -> Array | None:
+    return None if rows.counts is None else rows.counts[some]
+
+
+def _counts_once(counts: Array, keys: Keys, first: Index, used: Index) -> Array:
+    """Scaled for the `used` rows. A row that stands for its copies has the greatest of their counts."""
+    if len(first) < len(keys):
+        which, greatest = np.unique(keys, return_inverse=True)[1], np.zeros(len(keys))
+        np.maximum.at(greatest, which, counts)
+        counts = greatest[which]
+    return counts * (as_counts(counts[used]).max() / counts[used].max())
+
+
 def _begin(source: Source, settings: Settings) -> Fitting:
     sample = source.sample()
     require_fittable(table := sample.table)
@@ -121,25 +139,37 @@ def _begin(source: Source, settings: Settings) -> Fitting:
     schema = Schema.of(
         table, find_categories(table, sample.given, ties, None if settings.plain else settings.categories)
     )
-    measured, rows = _measured(x, ties, schema), schema.rows(table, sample.given)
+    measured, rows = _measured(x, ties, schema), schema.rows(table, sample.given, sample.counts)
     if not settings.plain:
-        some, codes, _ = rows.take(first[sample_by_key(keys[first], CLUMP_ROWS)])
+        some, codes, *_ = rows.take(first[fair_draw(keys[first], CLUMP_ROWS, _counts_at(rows, first))])
         clumps += find_clumps(
             np.where(ties.is_sentinel(some), np.nan, some), measured & (ties.levels == 0), codes
         )
 
     used = first[((which_clump(clumps, x) < 0) & filled)[first]]
-    keys = rows.keys() if schema.categories else keys
-    tried = used if sample.whole else used[sample_by_key(keys[used], max(SEARCH_ROWS, 30 * p))]
+    if rows.counts is not None:
+        if settings.solver.final:
+            raise ValueError("PaperGAN takes only equal weights and zeros. For others use ScoringGAN.")
+        rows = rows._replace(counts=_counts_once(rows.counts, keys, first, used))
+    keys, tried = rows.keys() if schema.categories else keys, used
+    if not sample.whole or rows.counts is not None:
+        tried = used[fair_draw(keys[used], max(SEARCH_ROWS, 30 * p), _counts_at(rows, used))]
     steps = Preprocessing(
         ties, schema.categories, measured, Transform.identity(p), Centres.none(measured.sum())
     )
-    candidate = candidate_of(
-        rows if len(tried) == len(x) and sample.whole else rows.take(tried), keys[tried], steps
-    )
+    alike = rows if tried is used and len(used) == len(x) else rows.take(tried)._replace(counts=None)
+    candidate = candidate_of(alike, keys[tried], steps)
     return Fitting(source, sample, schema, rows, keys, used, keys[first[copies > 1]], clumps, candidate)
 
 # %% ../../nbs/5_fitting/07_fit.ipynb #ca76d1b4
+class WeightedCandidate(Candidate):
+    """One whose rows have counts."""
+
+    @cached_property
+    def pilot(self) -> Index:
+        return fair_draw(self.keys, len(super().pilot), self.rows.counts)
+
+
 def _believed(seen: Review) -> bool:
     """Whether the game's law stands for all the measurements."""
     return seen.trusted and len(seen.candidate.projection.columns) == seen.candidate.residuals.shape[1]
@@ -148,18 +178,28 @@ def _believed(seen: Review) -> bool:
 def _on_all_rows(state: Fitting, seen: Review, solver: Solver) -> Fitting:
     old, rows = seen.candidate, state.rows.take(state.used)
     new = replace(candidate_of(rows, state.keys[state.used], old.preprocessing), projection=old.projection)
+    if rows.counts is not None:
+        new = WeightedCandidate(*(getattr(new, field.name) for field in fields(new)))
     if errors := old.scattered:  # the game has seen more rows than the errors were learned on
         new = with_scattered(
             new, replace(errors, law=seen.game.law) if seen.game and _believed(seen) else errors
         )
     feed = None
-    if seen.game and _believed(seen) and 2 * len(state.repeated) < len(state.used):
+    if seen.game and _believed(seen) and 2 * len(state.repeated) < len(state.used) and not state.sample.whole:
         weighing = Weighing(
-            state.schema, new.preprocessing, seen.game.law, new.scattered, state.clumps, state.repeated
+            state.schema,
+            new.preprocessing,
+            seen.game.law,
+            new.scattered,
+            state.clumps,
+            state.repeated,
+            state.sample.all_counts,
         )
-        count = state.sample.total * (len(state.used) - len(state.repeated)) // len(state.keys)
+        count = state.sample.effective * (len(state.used) - len(state.repeated)) // len(state.keys)
         feed = feed_of(state.source, weighing, count, solver)
-    return replace(state, candidate=new, on_all_rows=True, feed=feed)
+    return replace(
+        state, candidate=new, on_all_rows=True, feed=feed, may_trust=seen.trusted or rows.counts is None
+    )
 
 
 def _after(state: Fitting, game: Outcome | None, settings: Settings) -> Fitting:
@@ -170,11 +210,9 @@ def _after(state: Fitting, game: Outcome | None, settings: Settings) -> Fitting:
     seen = review(candidate, game)
     if not state.on_all_rows and (better := revised(seen, solver.eta, settings.plain)):
         return replace(state, candidate=better)
-    return (
-        replace(state, reviewed=seen)
-        if state.sample.whole or state.on_all_rows
-        else _on_all_rows(state, seen, solver)
-    )
+    if state.on_all_rows or state.sample.whole and state.rows.counts is None:
+        return replace(state, reviewed=replace(seen, trusted=seen.trusted and state.may_trust))
+    return _on_all_rows(state, seen, solver)
 
 # %% ../../nbs/5_fitting/07_fit.ipynb #2485ab36
 ODDS_ROWS = 8000  # From which the law of the odds is read
@@ -185,21 +223,26 @@ POLISH_GAPS = 0.02  # The share of missing cells from which a mixture is polishe
 def _law_and_groups(seen: Review, settings: Settings) -> tuple[DistanceTest, Array, GroupTest | None, Mask]:
     """The test of distances, the rows' weights in it, the test of groups, and a draw of the rows in none."""
     candidate, mixture, eta = seen.candidate, seen.mixture, settings.solver.eta
-    residuals, (n, p) = candidate.residuals, candidate.residuals.shape
+    residuals, (n, p), counts = candidate.residuals, candidate.residuals.shape, candidate.rows.counts
+    drawn = fair_draw(candidate.keys, n, counts)
     if seen.game and _believed(seen):
         law, weights = seen.game.law, candidate.weights_in(seen.game)
         if mixture and np.isnan(residuals).mean() > POLISH_GAPS:
-            mixture, weights = polished(mixture, residuals)
+            weights = np.zeros(n)
+            mixture, weights[drawn] = polished(mixture, residuals[drawn])
             law = mixture.good
     log_odds = np.full(n, -np.inf)
-    asked = sample_by_key(candidate.keys, max(ODDS_ROWS, len(candidate.pilot)) if _believed(seen) else n)
+    asked = drawn[: max(ODDS_ROWS, len(candidate.pilot))] if _believed(seen) else slice(None)
     if mixture:
         log_odds[asked] = total_odds(mixture.compare(residuals[asked])[0])
-    groups = group_test(mixture, log_odds[asked]) if mixture else None
+    groups = group_test(mixture, log_odds[asked if _believed(seen) else drawn]) if mixture else None
     good = special.expit(log_odds) < (log_odds.argsort().argsort() * GOLDEN + 0.5) % 1
     if not (seen.game and _believed(seen)):
-        kept, far = special.expit(-log_odds) * ~seen.far(), int((seen.far() & good).sum())
-        return *refit(residuals, kept, candidate.step, eta, not settings.plain, far), groups, good
+        kept, far, fair = special.expit(-log_odds) * ~seen.far(), int((seen.far() & good)[drawn].sum()), None
+        if counts is not None:
+            fair = np.isin(np.arange(n), drawn[kept[drawn] >= min(0.5, kept[drawn].max())])
+        kept = candidate.rows.counted(kept)
+        return *refit(residuals, kept, candidate.step, eta, not settings.plain, far, fair), groups, good
 
     some = candidate.pilot[good[candidate.pilot] & ~seen.apart]
     given, support = law.given(residuals[some]), float(weights.sum())
@@ -234,14 +277,13 @@ def _outlier_test(state: Fitting, seen: Review, settings: Settings) -> OutlierTe
     )
     if not settings.plain:
         rows, residuals = test.labelled(candidate.rows.take(pilot)), candidate.residuals[pilot]
-        x, kept = steps.cells(rows.x).copy(), np.where(in_law[pilot] > 1e-9, 1, FAR_WEIGHT) * good[pilot]
+        own = in_law[pilot] / rows.counted(np.ones(len(pilot)))
+        x, kept = steps.cells(rows.x).copy(), np.where(own > 1e-9, 1, FAR_WEIGHT) * good[pilot]
         x[:, steps.measured] += 0 * residuals
         cells, weights[pilot, 2] = fit_cells(
             x, test.labels(rows), steps.transform, steps.ties, kept, distance.shrinkage
         )
-        dispersion = (
-            1 if seen.trusted else overdispersion(distance.law.given(residuals), (in_law * good)[pilot])
-        )
+        dispersion = 1 if seen.trusted else overdispersion(distance.law.given(residuals), own * good[pilot])
         core = fit_core(x[good[pilot]]) if dispersion > 1 else None
         test = replace(test, cells=cells, core=core, dispersion=dispersion, shares=Shares.of(dispersion))
     return replace(test, fitted=FittedRows(candidate.keys[order], weights[order]))
@@ -283,9 +325,13 @@ def _conclude(state: Fitting, settings: Settings) -> Fitted:
         settings.solver,
     )
     evidence, law = test(rows), test.distance.law
-    strays = stray_rate(evidence.log_p, evidence.log_odds)
+    fair = slice(None) if rows.counts is None else fair_draw(state.keys, len(state.keys), rows.counts)
+    strays = stray_rate(evidence.log_p[fair], evidence.log_odds[fair])
     x = np.where(evidence.mended, np.nan, rows.x) if evidence.mended.any() else rows.x
-    weights, steps = good_weights(evidence, strays, sample.total) + 1e-250, test.preprocessing
+    weights, steps = (
+        rows.counted(good_weights(evidence, strays, sample.effective)) + 1e-250,
+        test.preprocessing,
+    )
     some = state.used[
         sample_by_key(state.keys[state.used], max(len(seen.candidate.pilot), EM_CELLS // x.shape[1]))
     ]
@@ -298,26 +344,32 @@ def _conclude(state: Fitting, settings: Settings) -> Fitted:
     origin = pilot.location if pilot else quantiles(x[some[:100]], [0.5])[0]
 
     judging = Judging(
-        state.schema, test, strays, sample.total, None if steps.as_given and solver.dof else pilot
+        state.schema,
+        test,
+        strays,
+        sample.effective,
+        sample.all_counts,
+        None if steps.as_given and solver.dof else pilot,
     )
-    if sample.whole:
+    if len(sample.numbers) == (sample.total if sample.all_counts is None else len(sample.all_counts)):
         totals, verdicts = judging.of(sample.table, rows, evidence)
     else:
         totals, parts = state.source.total(judging, solver, "Judging")
         verdicts = joined(parts)
+    found = estimate(test, origin, totals.moments, shape)
     model = FittedModel(
         schema=state.schema,
         test=test,
         strays=strays,
-        estimate=estimate(test, origin, totals.moments, shape),
+        estimate=found.about_zero() if settings.centred else found,
         dof=solver.dof or (1 / law.eta if law.eta else np.inf),
         skewed=test.preprocessing.transform.skewed,
         level_centres=_level_centres(rows, x, weights, state.schema),
         groups=describe_groups(test, rows, evidence, sample.numbers),
         rows=sample.total,
-        contamination=totals.bad / sample.total,
+        contamination=totals.bad / totals.weight,
         marked=dict(totals.marked),
-        history=seen.game.history if seen.game else np.zeros((0, 4)),
+        history=seen.game.history if seen.game else np.zeros((0, len(Round._fields))),
         converged=not seen.game or seen.game.converged or seen.game.flat,
     )
     return Fitted(model, verdicts)
@@ -341,14 +393,20 @@ def fit_sources(sources: list[Source], settings: Settings) -> list[Fitted | Exce
     while due := {
         k: each for k, each in enumerate(states) if isinstance(each, Fitting) and not each.reviewed
     }:
-        tables = {
-            k: state.candidate.residuals if settings.solver.final else state.candidate.played()[0]
-            for k, state in due.items()
-        }
+        tables, counts = {}, {}
+        for k, state in due.items():
+            candidate = state.candidate
+            tables[k], live = (
+                (candidate.residuals, slice(None)) if settings.solver.final else candidate.played()
+            )
+            counts[k] = _counts_at(candidate.rows, live)
         pooled = [k for k, z in tables.items() if z.size and not due[k].feed]
-        games = dict(zip(pooled, settings.solver.play([tables[k] for k in pooled]), strict=True))
+        outcomes = settings.solver.play([tables[k] for k in pooled], None, [counts[k] for k in pooled])
+        games = dict(zip(pooled, outcomes, strict=True))
         games |= {
-            k: settings.solver.play([tables[k]], state.feed)[0] for k, state in due.items() if state.feed
+            k: settings.solver.play([tables[k]], state.feed, [counts[k]])[0]
+            for k, state in due.items()
+            if state.feed
         }
         for k, state in due.items():
             states[k] = _attempt(_after, state, games.get(k), settings)

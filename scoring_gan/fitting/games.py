@@ -7,9 +7,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..base.arrays import Array, quantiles
 from ..base.ellipse import HUGE, Ellipse
@@ -30,10 +32,10 @@ class Outcome:
     """Of one game, in the units of the rows that were played."""
 
     law: Ellipse
-    weights: Array  # Of the rows
+    weights: Array  # Of the rows, times their counts
     groups: list[Ellipse]
     log_shares: Array  # Each group's share over the law's
-    history: Array  # (rounds, 4): the fields of `Round`
+    history: Array  # A line for each round: the fields of `Round`
     converged: bool
     flat: bool  # Whether most rows lie on a hyperplane, so that the law is of no use
 
@@ -134,38 +136,51 @@ class Solver:
         return max(1, BATCH_CELLS[self.kind] // max(cells, LEAST_CELLS[self.kind]))
 
     def solve(self, tables: list[Array], feed: Feed | None) -> list[Fit]:
-        """For tables of one shape."""
+        """For tables of one shape, whose rows count alike."""
+        return self._solve(tables, feed, None)
+
+    def _solve(self, tables: list[Array], feed: Feed | None, counts: Tensor | None) -> list[Fit]:
         x = torch.from_numpy(np.stack(tables) if tables[1:] else np.ascontiguousarray(tables[0])[None])
         with progress("ScoringGAN", "rounds") as advance:
             fits = solve_batch(
-                x.to(self.device), rule=self.rule, dof=self.dof, seed=self.seed, max_rounds=self.max_rounds,
-                on_round=lambda _: advance(1), feed=feed,
+                x.to(self.device), counts, rule=self.rule, dof=self.dof, seed=self.seed,
+                max_rounds=self.max_rounds, on_round=lambda _: advance(1), feed=feed,
             )  # fmt: skip
         return fits if self.kind == "cpu" else on_cpu(fits)
 
-    def _batch(self, tables: list[Array], feed: Feed | None) -> list[Outcome | Exception]:
+    def _batch(self, tables: list[Array], feed: Feed | None, counts: list[Any]) -> list[Outcome | Exception]:
         try:
-            return [outcome_of(fit) for fit in self.solve(tables, feed)]
+            if counts[0] is None:
+                return [outcome_of(fit) for fit in self.solve(tables, feed)]
+            games = map(outcome_of, self._solve(tables, feed, torch.from_numpy(np.stack(counts))))
+            return [
+                replace(game, weights=game.weights * own) for game, own in zip(games, counts, strict=True)
+            ]
         except Exception as error:
             failure = error.with_traceback(None)  # which would hold on to the device's memory
         smaller = len(tables) > 1 and isinstance(failure, torch.OutOfMemoryError)
         if self.may_use_cpu and self.kind != "cpu" and isinstance(failure, RuntimeError) and not smaller:
-            return replace(self, device="cpu", invariant=False).play(tables, feed)
+            return replace(self, device="cpu", invariant=False).play(tables, feed, counts)
         if len(tables) == 1:
             return [failure]
-        return self._batch(tables[: len(tables) // 2], feed) + self._batch(tables[len(tables) // 2 :], feed)
+        halves = slice(len(tables) // 2), slice(len(tables) // 2, None)
+        return [game for half in halves for game in self._batch(tables[half], feed, counts[half])]
 
-    def play(self, tables: list[Array], feed: Feed | None = None) -> list[Outcome | Exception]:
-        """Play any tables. `feed` has the other rows of a single long one."""
+    def play(
+        self, tables: list[Array], feed: Feed | None = None, counts: list[Array | None] | None = None
+    ) -> list[Outcome | Exception]:
+        """Play any tables, each with its rows' `counts`. `feed` has the other rows of a single long one."""
+        counts = counts or [None] * len(tables)
         frames = [invariant_frame(z) if self.invariant and not feed else None for z in tables]
         tables = [frame.given(z).whitened if frame else z for z, frame in zip(tables, frames, strict=True)]
         alike, outcomes = defaultdict(list), dict[int, Outcome | Exception]()
         for number, z in enumerate(tables):
-            alike[z.shape, bool(tables[1:] and np.isnan(z).any())].append(number)
+            alike[z.shape, bool(tables[1:] and np.isnan(z).any()), counts[number] is None].append(number)
         for numbers in alike.values():
             size = self.batch_size(tables[numbers[0]].size)
             for batch in (numbers[first : first + size] for first in range(0, len(numbers), size)):
-                outcomes.update(zip(batch, self._batch([tables[k] for k in batch], feed), strict=True))
+                games = self._batch([tables[k] for k in batch], feed, [counts[k] for k in batch])
+                outcomes.update(zip(batch, games, strict=True))
         return [
             _unwhitened(game, frame) if frame and isinstance(game := outcomes[k], Outcome) else outcomes[k]
             for k, frame in enumerate(frames)

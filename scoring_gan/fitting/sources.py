@@ -6,22 +6,32 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 import torch
 
-from ..base.arrays import Index, subsample
+from ..base.arrays import Array, Index, subsample
 from .games import Solver
-from ..tables.chunks import Chunks, as_chunks, sample_of, sample_rows, sample_table, stacked
+from scoring_gan.tables.chunks import (
+    Chunks,
+    as_chunks,
+    sample_at,
+    sample_of,
+    sample_rows,
+    sample_table,
+    stacked,
+)
 from ..tables.columns import Table, as_table
 from ..tables.limits import require_within_limits
+from ..tables.weights import checked_counts, priority_sample, weighty_rows
 
 # %% auto #0
-__all__ = ['WHOLE', 'Job', 'Sample', 'Source', 'add_up', 'as_given', 'whole_sample', 'Local']
+__all__ = ['WHOLE', 'Job', 'Sample', 'Source', 'counts_of', 'add_up', 'as_given', 'whole_sample', 'Local']
 
 # %% ../../nbs/5_fitting/02_sources.ipynb #ea660c98
 class Job(Protocol):
@@ -36,11 +46,18 @@ class Sample:
     given: Any
     table: Table
     numbers: Index  # Their positions in the table
-    total: int  # The table's number of rows
+    total: int  # The number of rows to fit
+    counts: Array | None = None  # Of these rows; None if they count alike
+    all_counts: Array | None = None  # Of every row of a weighted table
 
     @property
     def whole(self) -> bool:
         return len(self.numbers) == self.total
+
+    @property
+    def effective(self) -> int:
+        """The effective number of rows to fit."""
+        return self.total if self.all_counts is None else round(self.all_counts.sum())
 
 
 class Source(Protocol):
@@ -48,6 +65,11 @@ class Source(Protocol):
 
     def total(self, job: Job, solver: Solver, label: str) -> tuple[Any, list[Any]]:
         """The job's sums over all the rows, and what it kept of the pieces that are at hand."""
+
+
+def counts_of(all_counts: Array | None, piece: Any, first: int) -> Array | None:
+    """Of the piece that starts at row `first`."""
+    return None if all_counts is None else all_counts[first : first + len(piece)]
 
 
 def add_up(parts: list[Any]) -> Any:
@@ -75,26 +97,50 @@ def whole_sample(X: Any) -> Sample:
     return Sample(X, table, np.arange(n), n)
 
 
+def _can_be_sliced(X: Any) -> bool:
+    return isinstance(X, Chunks | np.ndarray | torch.Tensor | pd.DataFrame) and len(X.shape) == 2
+
+
 @dataclass(frozen=True)
 class Local:
     """A table that this process can read: anything in memory, a memory map, or `Chunks`."""
 
     X: Any
     in_pieces: bool = True  # Whether a long one may be
+    sample_weight: Any = None
+
+    def _most_held(self, n: int, p: int) -> int:
+        return sample_rows(p) if self.in_pieces and p and n > WHOLE * sample_rows(p) else n
+
+    def _chunks(self) -> Chunks:
+        return as_chunks(X if _can_be_sliced(X := as_given(self.X)) else as_table(X).values)
+
+    def _weighted_sample(self) -> Sample:
+        if not math.prod((chunks := self._chunks()).shape):
+            return whole_sample(self.X)  # which says what is wrong with it
+        (n, p), all_counts = chunks.shape, checked_counts(self.sample_weight, len(chunks))
+        fitted = weighty_rows(all_counts)
+        require_within_limits(n, p, held := self._most_held(len(fitted), p))
+        some, counts = priority_sample(all_counts[fitted], held)
+        if held == n:
+            sample = whole_sample(self.X)
+        else:
+            rows, head = sample_at(chunks, fitted[some])
+            sample = Sample(rows, sample_table(rows, head), fitted[some], len(fitted))
+        return replace(sample, counts=counts if np.ptp(counts) else None, all_counts=all_counts)
 
     def sample(self) -> Sample:
+        if self.sample_weight is not None:
+            return self._weighted_sample()
         X = as_given(self.X)
-        sliced = isinstance(X, Chunks | np.ndarray | torch.Tensor | pd.DataFrame) and len(X.shape) == 2
-        if not (
-            self.in_pieces and sliced and X.shape[1] and len(X) > WHOLE * (held := sample_rows(X.shape[1]))
-        ):
+        if not _can_be_sliced(X) or (held := self._most_held(*X.shape)) == len(X):
             return whole_sample(X)
         require_within_limits(len(X), X.shape[1], held)
         rows, head = sample_of(as_chunks(X), held)
         return Sample(rows, sample_table(rows, head), subsample(len(X), held), len(X))
 
     def total(self, job: Job, solver: Solver, label: str) -> tuple[Any, list[Any]]:
-        chunks, sums, kept = as_chunks(as_given(self.X)), None, []
+        chunks, sums, kept = self._chunks(), None, []
         for first, piece in chunks.pieces(label) if len(chunks) else ():
             more, part = job(piece, first, solver)
             sums = add_up([sums, more])

@@ -16,7 +16,7 @@ from ..base.ellipse import Ellipse
 from ..base.modes import full_float32
 from ..base.result import map_tensors, on_cpu
 from .games import Solver
-from .sources import Source, add_up
+from .sources import Source, add_up, counts_of
 from ..game.scores import as_rule
 from ..outliers.clumps import Clump, which_clump
 from ..outliers.scattered import ScatteredErrors
@@ -28,9 +28,12 @@ from ..tables.schema import Schema
 from ..tables.ties import Keys
 
 # %% auto #0
-__all__ = ['Weighing', 'feed_of']
+__all__ = ['LEAST_COUNT', 'Weighing', 'feed_of']
 
 # %% ../../nbs/5_fitting/04_streaming.ipynb #e5ed5b71
+LEAST_COUNT = 1e-12  # Less adds nothing to a sum in float32, and makes slow subnormal products
+
+
 @dataclass(frozen=True)
 class Weighing:
     """The job of turning rows into the sums of the generator's step."""
@@ -41,21 +44,27 @@ class Weighing:
     scattered: ScatteredErrors | None
     clumps: list[Clump]
     repeated: Keys
+    all_counts: Array | None
     sentry: Sentry | None = None  # The players, as they are in this round
 
-    def residuals(self, piece: Any, first: int) -> Array:
-        steps, rows = self.preprocessing, self.schema.rows(self.schema.table(piece, first), piece)
+    def residuals(self, piece: Any, first: int) -> tuple[Array, Array]:
+        """Of the rows that take part, and their counts."""
+        steps, table = self.preprocessing, self.schema.table(piece, first)
+        rows = self.schema.rows(table, piece, counts_of(self.all_counts, piece, first))
+        if rows.counts is not None:
+            rows = rows.take(rows.counts > LEAST_COUNT)
         if self.clumps or len(self.repeated):
             rows = rows.take((which_clump(self.clumps, rows.x) < 0) & ~np.isin(rows.keys(), self.repeated))
         parts = [rows.take(some) for some in blocks(len(rows.x), len(steps.centres.means))]
         z = np.vstack(
             [steps.residuals(steps.labelled(part, self.law), np.zeros(len(part.x))) for part in parts]
         )
-        return np.where(self.scattered(z)[0], np.nan, z) if self.scattered and len(z) else z
+        z = np.where(self.scattered(z)[0], np.nan, z) if self.scattered and len(z) else z
+        return z, rows.counted(np.ones(len(z)))
 
     def __call__(self, piece: Any, first: int, solver: Solver) -> tuple[Sums | None, None]:
         assert self.sentry
-        z, device, rule, sums = (
+        (z, counts), device, rule, sums = (
             self.residuals(piece, first),
             torch.device(solver.device),
             as_rule(solver.rule),
@@ -68,8 +77,8 @@ class Weighing:
         with full_float32():
             for start in range(0, len(z), size):
                 chunk = torch.from_numpy(z[None, start : start + size]).to(device)
-                ones = chunk.new_ones(chunk.shape[:2], dtype=torch.float32)
-                sums.append(sentry.weigh(chunk, ones, ones, rule)[1])
+                own = torch.from_numpy(counts[None, start : start + size]).to(device, torch.float32)
+                sums.append(sentry.weigh(chunk, own, own, rule)[1])
         return on_cpu(add_up(sums)), None
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from scipy import special
 
-from ..base.arrays import Array, Index, quantiles, subsample
+from ..base.arrays import Array, Index, Mask, quantiles, subsample
 from ..base.ellipse import RIDGE, Conditioned, Ellipse, Moments
 from .tails import TailPrior, Tails, before_gap, fit_tails
 from ..solver.discriminator import dispersion
@@ -141,10 +141,20 @@ def _scatter(y: Array, shares: Array, extra: Array, shrinkage: float, spread: Ar
 
 
 def refit(
-    z: Array, kept: Array, step: Array, eta: float | None, shrink: bool, far: int = 0
+    z: Array,
+    kept: Array,
+    step: Array,
+    eta: float | None,
+    shrink: bool,
+    far: int = 0,
+    fair: Mask | None = None,
 ) -> tuple[DistanceTest, Array]:
-    """A Student t for rows that count for `kept` and are rounded to `step`. Also their weights in it."""
-    (n, p), gaps, good = z.shape, np.isnan(z), kept >= min(0.5, kept.max())
+    """A Student t for rows that count for `kept` and are rounded to `step`. Also their weights in it.
+
+    The spreads and tails are read from the rows marked `fair`; by default, those that count for a half.
+    """
+    (n, p), gaps, good = z.shape, np.isnan(z), kept >= min(0.5, kept.max()) if fair is None else fair
+    n = n if fair is None else round(kept.sum())
     middle, scale = _scales(z[good], step)
     x, seen = ((z - middle) / scale).clip(-1e12, 1e12), p - gaps.sum(1)
     filled, blur, kept = np.nan_to_num(x), (step / scale) ** 2 / 12, kept * (seen > 0)

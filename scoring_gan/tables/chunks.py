@@ -22,7 +22,7 @@ from .roles import hardly_repeats
 
 # %% auto #0
 __all__ = ['LONG_CELLS', 'PIECE_CELLS', 'sample_rows', 'is_long', 'stacked', 'rows_of', 'Chunks', 'as_chunks', 'long_or_whole',
-           'sample_table', 'sample_of']
+           'sample_table', 'sample_at', 'sample_of']
 
 # %% ../../nbs/3_tables/05_chunks.ipynb #5be6be63
 LONG_CELLS, PIECE_CELLS = 2**24, 2**20
@@ -122,10 +122,14 @@ def sample_table(sample: Any, head: Any) -> Table:
     return table
 
 
-def sample_of(chunks: Chunks, rows: int) -> tuple[Any, Any]:
-    """So many of the rows, and the first few."""
-    positions = subsample(len(chunks), rows)
+def sample_at(chunks: Chunks, positions: Index) -> tuple[Any, Any]:
+    """These rows, and the first few."""
     sample = chunks.take(positions)
     if not isinstance(sample, pd.DataFrame) and len(sample):
         as_table(sample, labels=positions)  # so that an error names the row's place in the whole table
     return sample, next(chunks.read(1000))
+
+
+def sample_of(chunks: Chunks, rows: int) -> tuple[Any, Any]:
+    """So many of the rows, and the first few."""
+    return sample_at(chunks, subsample(len(chunks), rows))

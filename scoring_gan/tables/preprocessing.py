@@ -52,7 +52,7 @@ class Centres:
         return self.intercept + errors / np.sqrt(studentising(leverage, weights))[:, None]
 
 
-def fit_centres(z: Array, design: Array) -> tuple[Centres, Array]:
+def fit_centres(z: Array, design: Array, counts: Array | None = None) -> tuple[Centres, Array]:
     """By reweighted least squares. Also returns the rows' weights."""
     middle = np.nan_to_num(quantiles(z, [0.5])[0])
     z = z.clip(-HUGE, HUGE) - middle
@@ -60,7 +60,7 @@ def fit_centres(z: Array, design: Array) -> tuple[Centres, Array]:
     for _ in range(5):
         squares = (z - fitted) ** 2
         worst = np.nan_to_num(squares / (quantiles(squares, [0.75])[0] + floor)).max(1)
-        weights = FULL_WEIGHT / worst.clip(FULL_WEIGHT)
+        weights = FULL_WEIGHT / worst.clip(FULL_WEIGHT) * (1 if counts is None else counts)
         means, filled = weights @ design / weights.sum(), np.where(np.isnan(z), fitted, z)
         weighted = (design - means).T * weights
         inverse = np.linalg.inv(weighted @ (design - means) + LEVEL_RIDGE * np.eye(len(means)))
@@ -135,7 +135,7 @@ class Preprocessing:
         if not self.categories and np.isnan(self.ties.point_mass).all():
             return self, np.zeros(len(z)), z
         for guesses_left in reversed(range(3 if self.unlabelled(rows).any() else 1)):
-            centres, weights = fit_centres(z, self.design(known))
+            centres, weights = fit_centres(z, self.design(known), rows.counts)
             result = replace(self, centres=centres)
             residuals = result.residuals(known, weights)
             if guesses_left:

@@ -27,9 +27,15 @@ class Rows(NamedTuple):
     x: Array  # The numeric columns, with NaN for a gap
     codes: Index  # (n, categories): the level of each label, or -1
     unreadable: Mask  # (n,): whether the row has a cell that should be a number and is not
+    counts: Array | None = None  # (n,): what each counts for in a fit; None if all count alike
 
     def take(self, rows: Index | Mask | slice) -> Rows:
-        return Rows(self.x[rows], self.codes[rows], self.unreadable[rows])
+        counts = None if self.counts is None else self.counts[rows]
+        return Rows(self.x[rows], self.codes[rows], self.unreadable[rows], counts)
+
+    def counted(self, weights: Array) -> Array:
+        """These weights of the rows, times their counts."""
+        return weights if self.counts is None else weights * self.counts
 
     def keys(self) -> Keys:
         return row_keys(np.hstack([self.x, self.codes]) if self.codes.shape[1] else self.x)
@@ -54,7 +60,7 @@ class Schema:
         """The numeric columns of X. The rows of an array are numbered from `first`."""
         return as_table(X, self.positions, range(first, first + len(X)) if first else None)
 
-    def rows(self, table: Table, X: Any) -> Rows:
+    def rows(self, table: Table, X: Any, counts: Array | None = None) -> Rows:
         """From a table that was read from X."""
         n = len(table.values)
         if not isinstance(X, pd.DataFrame) and any(each.column < 0 for each in self.categories):
@@ -62,4 +68,4 @@ class Schema:
         codes = np.array([each.codes(table.values, X) for each in self.categories], int).reshape(-1, n).T
         unreadable = np.zeros(n, bool)
         unreadable[[row for row, _ in table.unreadable]] = True
-        return Rows(table.values, codes, unreadable)
+        return Rows(table.values, codes, unreadable, counts)

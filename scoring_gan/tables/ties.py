@@ -15,8 +15,8 @@ from ..base.arrays import Array, Index, Mask, subsample
 
 # %% auto #0
 __all__ = ['Keys', 'MIXER', 'MOSTLY', 'FEWEST_DISTINCT', 'FEW_VALUES', 'MOST_SENTINELS', 'SENTINEL_REPEATS', 'SENTINEL_STEPS',
-           'SENTINEL_SHARE', 'COMMON_SENTINEL', 'MASS_SHARE', 'MASS_RATIO', 'MASS_ROWS', 'row_keys', 'sample_by_key',
-           'distinct_rows', 'Ties', 'find_ties']
+           'SENTINEL_SHARE', 'COMMON_SENTINEL', 'MASS_SHARE', 'MASS_RATIO', 'MASS_ROWS', 'row_keys', 'copy_keys',
+           'sample_by_key', 'distinct_rows', 'Ties', 'find_ties']
 
 # %% ../../nbs/3_tables/06_ties.ipynb #245cd86a
 Keys = NDArray[np.uint64]
@@ -30,11 +30,17 @@ def row_keys(x: Array) -> Keys:
     return np.asarray(bits @ np.cumprod(np.full(x.shape[1], MIXER)))
 
 
+def copy_keys(keys: Keys) -> Keys:
+    """With a key of its own for each copy of a row."""
+    order, own = keys.argsort(kind="stable"), keys.copy()
+    own[order] += (np.arange(len(keys)) - keys[order].searchsorted(keys[order])).astype(np.uint64) * MIXER
+    return own
+
+
 def sample_by_key(keys: Keys, size: int) -> Index:
     """The positions of at most so many rows. Each copy of a row has its own chance."""
-    order = keys.argsort(kind="stable")
-    copy = (np.arange(len(keys)) - keys[order].searchsorted(keys[order])).astype(np.uint64)
-    return order[(keys[order] + copy * MIXER).argsort()[:size]] if copy.any() else order[:size]
+    order = keys.argsort()
+    return (copy_keys(keys).argsort() if (np.diff(keys[order]) == 0).any() else order)[:size]
 
 # %% ../../nbs/3_tables/06_ties.ipynb #5cba1a92
 MOSTLY = 0.6
