@@ -8,8 +8,9 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -36,15 +37,29 @@ class ScoringRule(ABC):
     def log_curvature(self, logit: Tensor) -> Tensor:
         """log G''(t) at t = sigmoid(logit)."""
 
-    def score(self, logit: Tensor, outcome: Outcome) -> Tensor:
-        """S(t, outcome), differentiable in the logit. Outcome 1 is a real row."""
-        return _Score.apply(logit, self, outcome)  # type: ignore[no-untyped-call]
-
-    def slope(self, logit: Tensor, outcome: Outcome) -> Tensor:
-        """The derivative of `score` in the logit."""
+    def _slope(self, logit: Tensor, outcome: Outcome) -> Tensor:
         sign = 2 * outcome - 1
         right, wrong = logsigmoid(sign * logit), logsigmoid(-sign * logit)
         return sign * (right + 2 * wrong + self.log_curvature(logit)).exp()
+
+    def _score(self, logit: Tensor, outcome: Outcome) -> Tensor:
+        pay = self._pay(logit.detach(), outcome).detach()
+        z = logit.where(logit.isfinite() & pay.isfinite(), 0)
+        fixed, step = z.detach(), z - z.detach()
+        nodes = torch.stack([fixed + step * (1 + side / math.sqrt(3)) / 2 for side in (-1, 1)])
+        return pay + step * (self._slope(nodes, outcome) / 2).sum(0)
+
+    def score(self, logit: Tensor, outcome: Tensor | float) -> Tensor:
+        """S(t, outcome), differentiable in the logit. An outcome, or label, of 1 is a real row."""
+        return _labelled(self._score, logit, outcome)
+
+    def slope(self, logit: Tensor, outcome: Tensor | float) -> Tensor:
+        """The derivative of `score` in the logit."""
+        return _labelled(self._slope, logit, outcome)
+
+    def loss(self, logit: Tensor, outcome: Tensor | float) -> Tensor:
+        """Minus the mean score. For `Log` it is `binary_cross_entropy_with_logits`."""
+        return -self.score(logit, outcome).mean()
 
     def savage(self, t: Tensor) -> Tensor:
         """G(t), the mean pay of an honest forecast."""
@@ -52,16 +67,22 @@ class ScoringRule(ABC):
         return t * real.where(t > 0, 0) + (1 - t) * fake.where(t < 1, 0)
 
 
-class _Score(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, logit: Tensor, rule: ScoringRule, outcome: Outcome) -> Tensor:
-        ctx.save_for_backward(logit)
-        ctx.rule, ctx.outcome = rule, outcome
-        return rule._pay(logit, outcome)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return gradient * ctx.rule.slope(ctx.saved_tensors[0], ctx.outcome), None, None
+def _labelled(of: Callable[[Tensor, Outcome], Tensor], logit: Tensor, outcome: Tensor | float) -> Tensor:
+    """The mean of a function of the outcome, when the labels give the chance of a 1."""
+    if isinstance(outcome, int | float) and outcome in (0, 1):
+        return of(logit, 1 if outcome else 0)
+    y = torch.as_tensor(outcome, dtype=logit.dtype, device=logit.device)
+    if y.ndim and y.shape != logit.shape:
+        raise ValueError(
+            f"The labels have the shape {tuple(y.shape)} and the logits {tuple(logit.shape)}. Reshape one."
+        )
+    valid = (y >= 0) & (y <= 1)
+    with suppress(RuntimeError):  # vmap allows no branch on values, so there a wrong label gives NaN
+        if not valid.all():
+            raise ValueError("Labels must lie from 0 to 1. For labels of -1 and 1, pass labels > 0.")
+    y = y.where(valid, math.nan)
+    # An outcome that cannot happen is asked about a harmless logit, since its pay may be infinite.
+    return y * of(logit.where(y > 0, 0), 1) + (1 - y) * of(logit.where(y < 1, 0), 0)
 
 # %% ../../nbs/1_game/1_scores.ipynb #8d25d6b0
 @dataclass(frozen=True)
@@ -71,32 +92,34 @@ class Savage(ScoringRule):
     G: Callable[[Tensor], Tensor]
 
     def __post_init__(self) -> None:
-        curvature = self._expand(torch.linspace(-8, 8, 161, device="cpu"))[3]
+        curvature = self._derivative(torch.linspace(-8, 8, 161, device="cpu"), 2)
         if not (curvature >= -1e-9 * curvature.abs().max()).all():
             raise ValueError("G must be finite and convex on (0, 1). If it is concave, pass its negative.")
 
-    def _expand(self, logit: Tensor) -> list[Tensor]:
-        """t, G(t), G'(t) and G''(t), differentiable in the logit if autograd is following it."""
-        followed = logit.requires_grad and torch.is_grad_enabled()
-        with torch.inference_mode(False), torch.enable_grad():
-            t = (logit if followed else logit.detach()).double().clamp(-25, 25).sigmoid().requires_grad_()
-            terms = [t, self.G(t)]
-            for _ in range(2):
-                # Adding 0 t keeps a constant derivative connected to t.
-                terms += torch.autograd.grad((terms[-1] + 0 * t).sum(), t, create_graph=True)
-        return terms if followed else [term.detach() for term in terms]
+    def _derivative(self, logit: Tensor, order: int) -> Tensor:
+        """Of G, at the forecast."""
+        function = self.G
+        for _ in range(order):
+            function = torch.func.grad(lambda t, below=function: below(t).sum())
+        followed = torch.is_grad_enabled()
+        with torch.inference_mode(False), torch.set_grad_enabled(followed):
+            return function(self._forecast(logit))
+
+    @staticmethod
+    def _forecast(logit: Tensor) -> Tensor:
+        return logit.double().clamp(-25, 25).sigmoid()
 
     def _pay(self, logit: Tensor, outcome: Outcome) -> Tensor:
-        t, height, gradient, _ = self._expand(logit)
-        return (height + (outcome - t) * gradient).to(logit.dtype)
+        t = self._forecast(logit)
+        return (self.G(t) + (outcome - t) * self._derivative(logit, 1)).to(logit.dtype)
 
     def log_curvature(self, logit: Tensor) -> Tensor:
-        return self._expand(logit)[3].clamp_min(0).log().to(logit.dtype)
+        return self._derivative(logit, 2).clamp_min(0).log().to(logit.dtype)
 
-    def slope(self, logit: Tensor, outcome: Outcome) -> Tensor:
+    def _slope(self, logit: Tensor, outcome: Outcome) -> Tensor:
         # Not through log G'', which has no derivative where G'' is 0.
         sign, z = 2 * outcome - 1, logit.double()
-        curvature = self._expand(logit)[3].clamp_min(0)
+        curvature = self._derivative(logit, 2).clamp_min(0)
         return (sign * (sign * z).sigmoid() * (-sign * z).sigmoid().square() * curvature).to(logit.dtype)
 
 # %% ../../nbs/1_game/1_scores.ipynb #c6cd810f
@@ -113,11 +136,11 @@ def _beta_integral(logit: Tensor, a: float, b: float) -> Tensor:
     knots = torch.arange(edge, -edge - width, -width, dtype=z.dtype, device=z.device)
     from_knot = torch.cat([z.new_zeros(1), running_sum(panel(knots[1:], knots[:-1]))])
     inside = z.clamp(-edge, edge)
-    knot = ((edge - inside.nan_to_num()) / width).long()
+    knot = ((edge - inside.nan_to_num()) / width).long()[None]  # vmap takes no index without an axis
     above = (-(b + 1) * z.clamp_min(edge)).exp() / (b + 1)
     depth = (-edge - z).clamp_min(0)
     below = -math.exp(-a * edge) * (-a * depth).expm1() / a if a else depth
-    return (above + from_knot[knot] + panel(inside, knots[knot]) + below).to(logit.dtype)
+    return (above + from_knot[knot][0] + panel(inside, knots[knot][0]) + below).to(logit.dtype)
 
 
 @dataclass(frozen=True)
