@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from .networks import unbounded
 from .scores import Log, ScoringRule, as_rule
 
 # %% auto #0
-__all__ = ['learn', 'Divergence', 'divergence']
+__all__ = ['FOLDS', 'LEVELS', 'PERMUTATIONS', 'learn', 'Divergence', 'divergence']
 
 # %% ../../nbs/1_game/2b_two_samples.ipynb #b23896f2
 def learn(real: Tensor, fake: Tensor, steps: int) -> Iterator[nn.Module]:
@@ -41,19 +41,43 @@ def learn(real: Tensor, fake: Tensor, steps: int) -> Iterator[nn.Module]:
         yield network
 
 # %% ../../nbs/1_game/2b_two_samples.ipynb #3e26acf6
-class Divergence(NamedTuple):
-    """An estimate from below. It can be slightly negative when the laws agree."""
+FOLDS = 4
+LEVELS = 16  # Rounding to so many adds a few per cent at most to the variance of the forecasts
+PERMUTATIONS = 19_999  # Give a p-value near 0.01 to within a tenth
 
+
+class _Estimate(NamedTuple):
     value: float
     error: float  # Its standard error, given the trained networks
 
 
+class Divergence(_Estimate):
+    """An estimate from below, slightly negative at times when the laws agree. Unpacks as (value, error)."""
+
+    p_value: float = math.nan  # Of the hypothesis that they do
+
+    def __repr__(self) -> str:
+        return f"Divergence(value={self.value}, error={self.error}, p_value={self.p_value})"
+
+
+@torch.no_grad()
+def _logits(network: nn.Module, pair: list[Tensor]) -> list[Tensor]:
+    return [torch.cat([network(part) for part in torch.split(rows, 8192)]).double() for rows in pair]
+
+
 def _earnings(rule: ScoringRule, network: nn.Module, pair: list[Tensor]) -> list[Tensor]:
-    with torch.no_grad():
-        real, fake = (
-            torch.cat([network(part) for part in torch.split(rows, 8192)]).double() for rows in pair
-        )
+    real, fake = _logits(network, pair)
     return [profit(rule, real, 1), profit(rule, fake, 0)]
+
+
+def _permutation_test(real: Tensor, fake: Tensor, rng: np.random.Generator) -> float:
+    """The chance that as many rows, taken at random, would have forecasts as high as the real ones."""
+    forecasts = torch.cat([real, fake]).sigmoid().numpy(force=True)
+    if not len(real) or not np.ptp(forecasts):
+        return 1.0
+    levels = np.rint((LEVELS - 1) * (forecasts - forecasts.min()) / np.ptp(forecasts)).astype(int)
+    totals = rng.multivariate_hypergeometric(np.bincount(levels), len(real), PERMUTATIONS) @ np.arange(LEVELS)
+    return (1 + int((totals >= levels[: len(real)].sum()).sum())) / (1 + PERMUTATIONS)
 
 
 def _stopped_early(training: list[Tensor], checking: list[Tensor], steps: int) -> nn.Module:
@@ -66,15 +90,18 @@ def _stopped_early(training: list[Tensor], checking: list[Tensor], steps: int) -
     return chosen
 
 
-def _folds(rows: Tensor, real: int) -> Tensor:
-    """A number from 0 to 19 for each row, the same for its copies, and spread evenly within each sample."""
+def _folds(rows: Tensor, real: int) -> tuple[Tensor, Tensor]:
+    """A number from 0 to 19 for each row, the same for its copies, and spread evenly within each sample.
+    Also a mask of one copy of each row, taken at random."""
     distinct, which = torch.unique(rows, dim=0, return_inverse=True)
     if len(distinct) < 100 and len(rows) > 10 * len(distinct):  # a few categories, whose counts are the data
         distinct, which = rows, torch.arange(len(rows), device=rows.device)
     side = rows.new_zeros(len(distinct))
     side[which[real:]] += 1
     side[which[:real]] -= 1
-    return (side + torch.rand_like(side)).argsort().argsort()[which] % 20
+    folds = (side + torch.rand_like(side)).argsort().argsort()[which] % 20
+    lots = torch.randperm(len(rows), device=rows.device)
+    return folds, lots == lots.new_zeros(len(distinct)).scatter_reduce(0, which, lots, "amax")[which]
 
 
 def divergence(
@@ -92,7 +119,7 @@ def divergence(
         raise ValueError("The two samples must have the same columns, in the same order.")
     with seeded(seed, real.device):
         rows, sizes = torch.cat([real, fake.to(real.device)]), [len(real), len(fake)]
-        folds = torch.split(_folds(rows, len(real)), sizes)
+        folds, single = (torch.split(each, sizes) for each in _folds(rows, len(real)))
         if min(len(torch.unique(fold)) for fold in folds) < 20 and min(sizes) < 200:
             raise ValueError(
                 "Too few distinct rows to train and check a network. Give each sample at least 50."
@@ -101,18 +128,23 @@ def divergence(
         scale = lower_median(gaps.abs().masked_fill(gaps == 0, math.nan), 0).nan_to_num(1)
         pair = torch.split((gaps / scale / 4).asinh().float() * 3, sizes)
 
-        def rows_in(chosen: np.ndarray[Any, Any]) -> list[Tensor]:
+        def within(chosen: np.ndarray[Any, Any], values: Sequence[Tensor] = pair) -> list[Tensor]:
             return [
-                rows[torch.isin(fold, fold.new_tensor(chosen))]
-                for rows, fold in zip(pair, folds, strict=True)
+                side[torch.isin(fold, fold.new_tensor(chosen))]
+                for side, fold in zip(values, folds, strict=True)
             ]
 
-        earned = []
-        for turn in range(4):
+        earned, p_values, rng = [], [], np.random.default_rng(abs(seed))
+        for turn in range(FOLDS):
             order = np.roll(np.arange(20), 5 * turn)
-            network = _stopped_early(rows_in(order[8:]), [part[:4096] for part in rows_in(order[5:8])], steps)
-            earned.append(_earnings(rule, network, rows_in(order[:5])))
+            network = _stopped_early(within(order[8:]), [part[:4096] for part in within(order[5:8])], steps)
+            earned.append(_earnings(rule, network, unseen := within(order[:5])))
+            once = [side[mask] for side, mask in zip(unseen, within(order[:5], single), strict=True)]
+            real_logits, fake_logits = _logits(network, once)
+            p_values.append(_permutation_test(real_logits, fake_logits, rng))
     sides = [torch.cat(side) for side in zip(*earned, strict=True)]
-    return Divergence(
+    found = Divergence(
         float(sum(side.mean() for side in sides)), math.sqrt(sum(s.var() / len(s) for s in sides))
     )
+    found.p_value = min(1.0, FOLDS * min(p_values))
+    return found
