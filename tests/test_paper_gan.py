@@ -1,5 +1,7 @@
 """Algorithm 1 behind the estimator's interface."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -7,16 +9,26 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from torch import nn
 
-from scoring_gan import G1, G4, PaperGAN, Schedule, algorithm_1
+from scoring_gan import G1, G4, PaperGAN, RobustLDA, Schedule, algorithm_1
 from scoring_gan.game.contamination import contaminated, scatter_error
 
 SAMPLE, BRIEF = contaminated("far", 2000, 3), Schedule(epochs=5, batch=50)
 
 
+class Independent(nn.Module):
+    def __init__(self, p):
+        super().__init__()
+        self.centre, self.spread = nn.Parameter(torch.zeros(p)), nn.Parameter(torch.ones(p))
+
+    def forward(self, count):
+        return self.centre + self.spread * torch.randn(count, len(self.centre))
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("context", [torch.no_grad, torch.inference_mode, lambda: torch.device("meta")])
-def test_a_fit_is_repeatable_in_any_torch_mode_and_leaves_the_random_state_alone(context):
-    model, state = PaperGAN(generator=G4, schedule=BRIEF), torch.get_rng_state()
+@pytest.mark.parametrize("generator", [G4, Independent(3)], ids=["G4", "own"])
+def test_a_fit_is_repeatable_in_any_torch_mode_and_leaves_the_random_state_alone(context, generator):
+    model, state = PaperGAN(generator=generator, schedule=BRIEF), torch.get_rng_state()
     with context():
         inside = clone(model).fit(SAMPLE.data)
     np.testing.assert_array_equal(inside.scatter_, model.fit(SAMPLE.data).scatter_)
@@ -47,6 +59,52 @@ def test_a_network_may_end_in_a_linear_layer_with_one_output():
     assert fit.weights.shape == (1, 2000) and epochs[-1].logit(torch.tensor(SAMPLE.data)).shape == (2000,)
     with pytest.raises(ValueError, match="one logit for each row"):
         algorithm_1(SAMPLE.data, network=lambda p: plain(p, outputs=2), schedule=BRIEF)
+
+
+def test_an_own_generator_keeps_its_structure_in_any_units():
+    units, offsets = np.array([1e-3, 1, 1e3]), np.array([0, 500, -1e4])
+    x = np.random.default_rng(0).multivariate_normal(np.zeros(3), 0.7 * np.eye(3) + 0.3, 3000)
+    x[:300] += 8
+    given = Independent(3)
+    model = PaperGAN(generator=given, schedule=Schedule(epochs=100, batch=250)).fit(x * units + offsets)
+    covariance = model.covariance_ / np.outer(units, units)
+    assert np.abs(np.triu(covariance, 1)).max() < 0.015 and np.abs(covariance.diagonal() - 1).max() < 0.3
+    assert np.abs((model.location_ - offsets) / units).max() < 0.15
+    np.testing.assert_allclose(model.generator_.spread.detach().abs() / torch.tensor(units), 1, atol=0.2)
+    assert not given.centre.any()
+
+
+def test_a_generator_that_is_at_rest_far_from_the_rows_has_not_converged():
+    class Tethered(Independent):
+        def forward(self, count):
+            return 100 + self.centre.tanh() / 100 + torch.randn(count, 3)
+
+    with pytest.warns(ConvergenceWarning, match="nearer"):
+        PaperGAN(generator=Tethered, schedule=Schedule(epochs=30, batch=250)).fit(SAMPLE.data)
+
+
+def test_the_trained_players_work_in_the_units_of_the_table_and_can_be_pickled():
+    x = 1000 * SAMPLE.data + 1e5
+    model = pickle.loads(pickle.dumps(PaperGAN(schedule=Schedule(epochs=100, batch=250)).fit(x)))
+    drawn = model.generator_(20_000).detach().numpy()
+    assert scatter_error(np.cov(drawn.T), model.covariance_) < 0.15
+    assert np.abs(drawn.mean(0) - model.location_).max() < 100
+    forecast = model.discriminator_(torch.tensor(x)).sigmoid()
+    assert forecast[SAMPLE.bad].mean() > 0.9 and forecast[~SAMPLE.bad].mean() < 0.5
+    # With a fifth of the rows far away, the best forecast elsewhere is 0.8 / 1.8.
+    jensen_shannon = (0.2 * np.log(2) + 0.8 * np.log(1.6 / 1.8) + np.log(2 / 1.8)) / 2
+    assert model.loss_curve_.shape == (100,) and abs(model.loss_curve_[50:].mean() - jensen_shannon) < 0.015
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_lda_trains_one_game_for_each_class():
+    y, estimator = np.arange(2000) % 2, PaperGAN(schedule=BRIEF)
+    x = SAMPLE.data + 4 * y[:, None]
+    lda = RobustLDA(estimator=estimator).fit(x, y)
+    np.testing.assert_array_equal(lda.means_[1], clone(estimator).fit(x[y == 1]).location_)
+    assert lda.score(x[~SAMPLE.bad], y[~SAMPLE.bad]) > 0.95
+    with pytest.raises(ValueError, match="Class 2 could not be fitted.*more rows than columns"):
+        lda.fit(x, np.where(np.arange(2000) < 3, 2, y))
 
 
 def test_what_it_cannot_take_is_named():

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, special
-from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -22,8 +22,9 @@ from ..base.ellipse import Ellipse
 from .entry import TakesGaps, note_columns, with_fitted_columns
 from .many import fit_many
 from .model import ScoringGAN, unshrunk_covariance
+from .settings import as_categories
 from ..fitting.sources import whole_sample
-from ..tables.columns import require_fittable
+from ..tables.columns import Table, require_fittable
 from ..tables.schema import Schema
 
 # %% auto #0
@@ -37,6 +38,36 @@ def _covariance(model: ScoringGAN, rows: Array, share: float) -> Array:
         if model.shrinkage_
         else model.covariance_
     )
+
+
+def _by_position(categories: Any, table: Table) -> Any:
+    """The setting, for classes that are fitted as arrays of the table's numeric columns."""
+    if not isinstance(names := as_categories(categories, plain=False), list):
+        return names
+    for name in names:
+        if name in table.set_aside:
+            raise ValueError(
+                f"categories lists {name!r}, but RobustLDA uses only numeric columns, and that one is set "
+                f"aside ({table.set_aside[name]}). Code it with pandas.get_dummies, or leave it out."
+            )
+        if name not in table.columns:
+            raise ValueError(f"categories lists {name!r}, which is no column of X. Check its name.")
+    return [table.columns.get_loc(name) for name in names]
+
+
+def _fit_classes(estimator: ScoringGAN, parts: dict[Any, Array], table: Table) -> list[ScoringGAN]:
+    """A fit for each class. Only the fast solver can take them in a batch."""
+    if type(estimator) is ScoringGAN:
+        settings = estimator.get_params() | {"categories": _by_position(estimator.categories, table)}
+        with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
+            return fit_many(list(parts.values()), **settings)
+    models = [clone(estimator) for _ in parts]
+    for model, (name, rows) in zip(models, parts.items(), strict=True):
+        try:
+            model.fit(rows).error_ = None
+        except ValueError as error:
+            raise ValueError(f"Class {name!r} could not be fitted. {error}") from error
+    return models
 
 
 @dataclass(frozen=True)
@@ -57,7 +88,7 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     def __init__(
         self,
         priors: Any = None,  # One for each class, in sorted order; by default the shares of the good rows
-        estimator: ScoringGAN | None = None,  # For other settings than the defaults
+        estimator: ScoringGAN | None = None,  # For other settings than the defaults, or a `PaperGAN`
     ) -> None:
         self.priors = priors
         self.estimator = estimator
@@ -77,8 +108,8 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
             if (empty := np.isnan(rows).all(0)).any():
                 column = table.columns.tolist()[empty.argmax()]
                 raise ValueError(f"Class {name!r} has no value in column {column!r}. Drop one of them.")
-        with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
-            models = fit_many(parts, **(self.estimator or ScoringGAN()).get_params())
+        named = dict(zip(classes.tolist(), parts, strict=True))
+        models = _fit_classes(self.estimator or ScoringGAN(), named, table)
         if all(model.error_ for model in models):
             raise ValueError(f"No class could be fitted. {models[0].error_}")
 

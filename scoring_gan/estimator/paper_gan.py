@@ -10,17 +10,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import nn
 
 from ..base.arrays import Array
 from ..base.result import Fit, on_cpu
 from .model import ScoringGAN
 from ..fitting.fit import Settings
 from ..fitting.games import Solver
-from ..game.generators import G3, Elliptical
+from ..game.generators import G3
 from ..game.networks import unbounded
 from ..game.scores import ScoringRule
-from ..game.training import Schedule, algorithm_1
+from ..game.training import Player, Schedule, Trained, algorithm_1
 from ..solver.solve import Feed
 
 # %% auto #0
@@ -31,9 +30,10 @@ __all__ = ['PaperSolver', 'PaperGAN']
 class PaperSolver(Solver):
     """Algorithm 1, in the place of the fast solver."""
 
-    network: Callable[[int], nn.Module]
-    generator: Callable[[int, float], Elliptical]
+    network: Player
+    generator: Player
     schedule: Schedule | None
+    on_trained: Callable[[Trained], object]
 
     @property
     def final(self) -> bool:
@@ -43,21 +43,22 @@ class PaperSolver(Solver):
         assert self.dof
         parts = self.rule, self.network, self.generator
         each = (torch.from_numpy(x).to(self.device) for x in tables)
-        return [
-            on_cpu(algorithm_1(x, *parts, dof=self.dof, schedule=self.schedule, seed=self.seed)) for x in each
-        ]
+        fits = [algorithm_1(x, *parts, dof=self.dof, schedule=self.schedule, seed=self.seed) for x in each]
+        for fit in fits:
+            self.on_trained(fit)
+        return on_cpu(fits)
 
 
 class PaperGAN(ScoringGAN):
     """Robust location, scatter and outliers from the paper's alternating gradient steps."""
 
-    _remedy = "give it a Schedule with more epochs"
+    _remedy = "give it a Schedule with more epochs, or a generator that can come nearer to the rows"
 
     def __init__(
         self,
         scoring_rule: str | ScoringRule = "log",
-        network: Callable[[int], nn.Module] = unbounded,  # Or T3, partial(T4, kappa=1), your own
-        generator: Callable[[int, float], Elliptical] = G3,  # G1 and G2 take the centre to be 0
+        network: Player = unbounded,  # Or T3, partial(T4, kappa=1), or your own module or its class
+        generator: Player = G3,  # Or your own module or its class. G1 and G2 take the centre to be 0.
         tails: str | float = "gaussian",  # Or a number of degrees of freedom
         schedule: Schedule | None = None,
         alpha: float = 0.01,
@@ -73,12 +74,17 @@ class PaperGAN(ScoringGAN):
         self.device = device
         self.random_state = random_state
 
+    def _keep(self, fit: Trained) -> None:
+        self.generator_, self.discriminator_ = fit.players
+        self.loss_curve_ = fit.loss_curve.double().numpy(force=True)
+
     def settings(self, n: int, p: int) -> Settings:
         """The checked settings, for a table of this size."""
         parts: dict[str, Any] = {
             "network": self.network,
             "generator": self.generator,
             "schedule": self.schedule,
+            "on_trained": self._keep,
         }
         solver = PaperSolver(**self._solver_options(n, p), **parts)
         if solver.dof is None:

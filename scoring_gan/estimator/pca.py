@@ -33,7 +33,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesGaps):
     def __init__(
         self,
         n_components: int | float | None = None,  # A count, a share of the variance, or None for all
-        estimator: ScoringGAN | None = None,  # For other settings; its alpha sets the cut-offs
+        estimator: ScoringGAN
+        | None = None,  # For other settings, or a `PaperGAN`; its alpha sets the cut-offs
     ) -> None:
         self.n_components = n_components
         self.estimator = estimator

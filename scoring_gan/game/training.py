@@ -5,25 +5,30 @@
 # %% ../../nbs/1_game/5c_training.ipynb #1bf70dea
 from __future__ import annotations
 
+import copy
+import inspect
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import torch
 from torch import Tensor, nn
 
 from ..base.progress import progress
-from ..base.result import Fit, Round
+from ..base.result import Fit, Round, map_tensors
 from ..base.student import Student
-from .classical import as_rows, kendall
+from .classical import as_rows, kendall, likelihood_fit
+from .divergences import profit
 from .generators import G3, Elliptical
 from .learning import discriminator_step, logits, seeded
 from .networks import unbounded
+from .own_generators import ScaledSteps, approach, draw, trainable
 from .scores import ScoringRule, as_rule, require_slope
 
 # %% auto #0
-__all__ = ['Schedule', 'Epoch', 'algorithm_1']
+__all__ = ['FARTHEST', 'WATCHED', 'LEAST_OVERLAP', 'Player', 'Schedule', 'InUnits', 'Discriminator', 'Unwhitened', 'Epoch',
+           'Players', 'Trained', 'algorithm_1']
 
 # %% ../../nbs/1_game/5c_training.ipynb #e1f3ae59
 @dataclass(frozen=True)
@@ -46,31 +51,90 @@ class Schedule:
         if not (min(self.discriminator_rate, self.generator_rate, self.decay) > 0 and 0 < self.averaged <= 1):
             raise ValueError(f"Rates and decay must be positive, and `averaged` a share up to 1: {self}.")
 
+# %% ../../nbs/1_game/5c_training.ipynb #6ded4c26
+FARTHEST = 1e6  # Of a whitened cell, so that float32 can hold what a network makes of it
+
+
+class InUnits(nn.Module):
+    """A module that works on whitened rows, with the whitening."""
+
+    location: Tensor
+    root: Tensor
+    inverse_root: Tensor
+
+    def __init__(self, module: nn.Module, start: Student) -> None:
+        super().__init__()
+        self.module = module
+        for name in ("location", "root", "inverse_root"):
+            self.register_buffer(name, getattr(start, name)[0].double().clone())
+
+
+class Discriminator(InUnits):
+    """From rows (n, p) to the logits (n,) that they are real."""
+
+    def whitened(self, rows: Tensor) -> Tensor:
+        y = (rows - self.location) @ self.inverse_root.T
+        return y.nan_to_num(FARTHEST).clamp(-FARTHEST, FARTHEST).float()
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return logits(self.module, self.whitened(rows))
+
+
+class Unwhitened(InUnits):
+    """From a count to so many rows."""
+
+    def forward(self, count: int) -> Tensor:
+        return self.location + self.module(count).to(self.root) @ self.root.T
+
+
+def _is_ours(generator: nn.Module) -> TypeGuard[Elliptical]:
+    """A subclass may have a structure that whitening would break."""
+    return type(generator) is Elliptical
+
 
 def _alternate(
-    y: Tensor, rule: ScoringRule, network: nn.Module, generator: Elliptical, schedule: Schedule
-) -> Iterator[Student]:
-    """Train on the rows y, and yield the generator's law after each epoch."""
+    x: Tensor, rule: ScoringRule, judge: Discriminator, generator: nn.Module, dof: float, schedule: Schedule
+) -> Iterator[tuple[Student, Tensor]]:
+    """Train on x. After each epoch, yield the generator's whitened law and the logits of its last rows."""
+    y, network, moving = judge.whitened(x), judge.module, trainable(generator)
+    scaled = None if _is_ours(generator) else ScaledSteps(moving)
+
+    def drawn(count: int) -> Tensor:
+        return judge.whitened(draw(generator, count, x)) if scaled else generator(count)
+
     # Rules differ in scale. Dividing by G''(1/2) makes a rate mean what it does for the log score.
     unit, size = 4 / rule.log_curvature(y.new_zeros(())).exp().item(), schedule.batch
     ascent = torch.optim.SGD(network.parameters(), unit * schedule.discriminator_rate)
-    moving = [parameter for parameter in generator.parameters() if parameter.requires_grad]
     descent = torch.optim.SGD(moving, unit * schedule.generator_rate)
     decay = torch.optim.lr_scheduler.StepLR(descent, math.ceil(0.4 * schedule.epochs), schedule.decay)
     for _ in range(schedule.epochs):
         with torch.no_grad():
-            fakes = torch.split(generator(size * schedule.discriminator_steps), size)
-        for fake in fakes:
+            fakes = drawn(size * schedule.discriminator_steps)
+        for fake in torch.split(fakes, size):
             discriminator_step(
                 rule, network, ascent, y[torch.randint(len(y), (size,), device=y.device)], fake
             )
         for _ in range(schedule.generator_steps):
             descent.zero_grad()
-            logit = logits(network, generator(size))
+            logit = logits(network, rows := drawn(size))
+            if scaled:
+                scaled.probe(rows)
             torch.autograd.backward(logit, rule.slope(logit.detach(), 0) / size, inputs=moving)
+            if scaled:
+                scaled.rescale()
             descent.step()
         decay.step()
-        yield generator.law()
+        yield generator.law() if _is_ours(generator) else _law_of(fakes, dof), logit.detach()
+
+
+def _law_of(rows: Tensor, dof: float) -> Student:
+    try:
+        return likelihood_fit(rows.double(), dof)
+    except (ValueError, torch.linalg.LinAlgError) as error:  # type: ignore[attr-defined]
+        raise ValueError(
+            "The generator's rows do not spread in every direction. Give each column noise of its own, "
+            "and the Schedule a batch larger than the number of columns."
+        ) from error
 
 
 def _mean(laws: list[Student]) -> Student:
@@ -88,7 +152,11 @@ def _move(before: Student, after: Student) -> Tensor:
         before.whiten(after.location[:, None]).norm(dim=-1)[:, 0]
     )
 
-# %% ../../nbs/1_game/5c_training.ipynb #6ded4c26
+# %% ../../nbs/1_game/5c_training.ipynb #e5a31cb2
+WATCHED = 1000  # Real rows on which each epoch is measured
+LEAST_OVERLAP = 0.4  # The mean weight of the rows. The good rows are a majority, so the truth has over 1/2.
+
+
 class Epoch(NamedTuple):
     """The players after an epoch, in the units of the data."""
 
@@ -96,55 +164,97 @@ class Epoch(NamedTuple):
     logit: Callable[[Tensor], Tensor]  # Of rows (n, p). It changes as training goes on.
 
 
+class Players(NamedTuple):
+    """The two modules after the last epoch, in the units of the data."""
+
+    generator: nn.Module  # From a count to rows
+    discriminator: nn.Module  # From rows to logits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained(Fit):
+    """A `Fit` by Algorithm 1."""
+
+    players: Players
+    loss_curve: Tensor  # (epochs,)
+
+
 def _run(
     x: Tensor,
     start: Student,
     rule: ScoringRule,
     network: nn.Module,
-    generator: Elliptical,
+    generator: nn.Module,
+    dof: float,
     schedule: Schedule,
     on_epoch: Callable[[Epoch], object],
-) -> Fit:
-    def whitened(rows: Tensor) -> Tensor:
-        return start.whiten(rows[None], limit=1e6)[0].float()
-
-    @torch.no_grad()
-    def weights(rows: Tensor) -> Tensor:
-        return torch.cat([(-logits(network, part)).exp().clamp_max(1) for part in torch.split(rows, 8192)])[
-            None
-        ]
-
-    y, previous, history, last = whitened(x), generator.law(), [], []
-    watched, averaged = (
-        y[torch.randperm(len(y), device=y.device)[:1000]],
-        math.ceil(schedule.averaged * schedule.epochs),
-    )
-    for epoch, law in enumerate(_alternate(y, rule, network, generator, schedule)):
-        history.append(Round(_move(previous, law), 1 / law.eta, weights(watched).mean(-1), y.new_ones(1)))
+) -> Trained:
+    judge = Discriminator(network, start)
+    logit_of = torch.no_grad()(judge.forward)
+    n, p = x.shape
+    previous = Student(x.new_zeros(1, p), x.new_ones(p).diag()[None], start.eta)
+    watched, history, losses, last = x[torch.randperm(n, device=x.device)[:WATCHED]], [], [], []
+    averaged = math.ceil(schedule.averaged * schedule.epochs)
+    for epoch, (law, on_fake) in enumerate(_alternate(x, rule, judge, generator, dof, schedule)):
+        law, on_real = map_tensors(Tensor.double, law), logit_of(watched)
+        losses.append(profit(rule, on_real, 1).mean() + profit(rule, on_fake, 0).mean())
+        history.append(Round(_move(previous, law), 1 / law.eta, _weights(on_real).mean(-1), x.new_ones(1)))
         previous = law
         if epoch >= schedule.epochs - averaged:
             last.append(law)
-        on_epoch(Epoch(start.unwhiten(law), lambda rows: logits(network, whitened(rows)).detach()))
+        on_epoch(Epoch(start.unwhiten(law), logit_of))
+    kept = _weights(torch.cat([logit_of(part) for part in torch.split(x, 8192)]))
     drift = _move(_mean(last[: (averaged + 1) // 2]), _mean(last[averaged // 2 :]))
-    settled = (drift < 0.1 + 2 * math.sqrt(y.shape[1] / len(y))) & (averaged > 1)
-    kept, rounds = weights(y), torch.tensor([schedule.epochs], device=y.device)
-    return Fit(
-        start.unwhiten(_mean(last)), kept, kept.sum(-1), rounds, settled, torch.zeros_like(settled), history
+    settled = (drift < 0.1 + 2 * math.sqrt(p / n)) & (averaged > 1) & (kept.mean() > LEAST_OVERLAP)
+    return Trained(
+        start.unwhiten(_mean(last)),
+        kept,
+        kept.sum(-1),
+        torch.tensor([schedule.epochs], device=x.device),
+        settled,
+        torch.zeros_like(settled),
+        history,
+        players=Players(Unwhitened(generator, start) if _is_ours(generator) else generator, judge),
+        loss_curve=torch.stack(losses),
     )
+
+
+def _weights(logit: Tensor) -> Tensor:
+    return (-logit[None]).exp().clamp_max(1)
+
+
+Player = nn.Module | Callable[..., nn.Module]  # A module, which is copied, or a function that builds one
+
+
+def _built(player: Player, x: Tensor, dof: float) -> nn.Module:
+    """A builder is given p, and `dof` too if it needs a second argument or has one of that name."""
+    if isinstance(player, nn.Module):
+        module = copy.deepcopy(player)
+    else:
+        asked = [*inspect.signature(player).parameters.values()]
+        count = len(asked[:1]) + any(
+            each.kind is each.POSITIONAL_OR_KEYWORD and (each.name == "dof" or each.default is each.empty)
+            for each in asked[1:2]
+        )
+        with x.device:
+            module = player(*(x.shape[1], dof)[:count])
+    if not (isinstance(module, nn.Module) and trainable(module)):
+        raise ValueError(f"A network or generator must be an nn.Module with parameters to train: {module!r}.")
+    return module.to(x.device).train()
 
 
 def algorithm_1(
     X: Any,  # One table: an array, a DataFrame, or a tensor on the device that is to train
     rule: str | ScoringRule = "log",
-    network: Callable[[int], nn.Module] = unbounded,  # Given p, builds a map from rows to logits
-    generator: Callable[[int, float], Elliptical] = G3,  # Given p and dof, builds a generator
+    network: Player = unbounded,  # A map from whitened rows to logits, or a function of p that builds one
+    generator: Player = G3,  # A map from a count to rows, or a function of p or (p, dof) that builds one
     *,
     dof: float = math.inf,  # The known tails, or the reference for learned ones
     schedule: Schedule | None = None,
-    start: Student | None = None,
+    start: Student | None = None,  # If given, a generator of your own also starts just where it is
     seed: int = 0,
     on_epoch: Callable[[Epoch], object] = lambda epoch: None,
-) -> Fit:
+) -> Trained:
     """Fit a table by the alternating gradient steps of Gao, Yao and Zhu."""
     rule, schedule = as_rule(rule), schedule or Schedule()
     require_slope(rule)
@@ -153,18 +263,23 @@ def algorithm_1(
         raise ValueError(
             f"Algorithm 1 needs more rows than columns, not {len(x)} rows and {x.shape[1]} columns."
         )
-    p, runs = (
-        x.shape[1],
-        [schedule] if start else [replace(schedule, epochs=1 + schedule.epochs // 5), schedule],
-    )
+    runs = [schedule] if start else [replace(schedule, epochs=1 + schedule.epochs // 5), schedule]
     with (
         seeded(seed, x.device),
         progress("Algorithm 1", "epochs", sum(run.epochs for run in runs)) as advance,
     ):
-        with x.device:
-            players = [(network(p).float(), generator(p, dof).float()) for _ in runs]
-        start = start or kendall(x, dof, centred=not players[0][1].location.requires_grad)
+        players = [(_built(network, x, dof).float(), _built(generator, x, dof)) for _ in runs]
+        if _is_ours(first := players[0][1]):
+            players = [(judge, each.float()) for judge, each in players]
+            start = start or kendall(x, dof, centred=not first.location.requires_grad)
+        else:  # it does not move with the start, so the second run carries on with it
+            players = [(judge, first) for judge, _ in players]
+            if not start:
+                start = kendall(x, dof)
+                approach(first, x)
         for pair, run in zip(players, runs, strict=True):
-            fit = _run(x, start, rule, *pair, run, lambda epoch: (on_epoch(epoch), advance(1)))
+            fit = _run(x, start, rule, *pair, dof, run, lambda epoch: (on_epoch(epoch), advance(1)))
             start = fit.generator
+    for module in fit.players:
+        module.eval().zero_grad()
     return fit
