@@ -173,9 +173,8 @@ def _fitted(game: ScoringGAN, x: Array, y: Array, measured: Array) -> tuple[Trim
     ), law
 
 # %% ../../nbs/6_estimator/14_regression.ipynb #28af3a12
-UNDETERMINED = (
-    RIDGE**-0.35
-)  # In errors for each spread of a term: most of the way to what the ridge alone gives
+# A standard error, in errors for each spread of its term, that is most of the way to the ridge's own
+UNDETERMINED = RIDGE**-0.35
 
 
 @dataclass(frozen=True)
