@@ -1887,6 +1887,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'scoring_gan/tables/dates.py'),
                                           'scoring_gan.tables.dates._spelling': ( '3_tables/dates.html#_spelling',
                                                                                   'scoring_gan/tables/dates.py'),
+                                          'scoring_gan.tables.dates._text': ('3_tables/dates.html#_text', 'scoring_gan/tables/dates.py'),
                                           'scoring_gan.tables.dates.find_dates': ( '3_tables/dates.html#find_dates',
                                                                                    'scoring_gan/tables/dates.py')},
             'scoring_gan.tables.limits': { 'scoring_gan.tables.limits.machine_memory': ( '3_tables/limits.html#machine_memory',

@@ -24,6 +24,10 @@ __all__ = ['SPELLINGS', 'Dates', 'find_dates']
 SPELLINGS = 200  # On which the formats are compared
 
 
+def _text(dates: pd.Index[Any]) -> pd.Index[Any]:
+    return pd.Index([str(each).strip() for each in dates], dtype=object)
+
+
 def _seconds(dates: pd.Index[Any], spelling: str | None) -> Array:
     """Since 1970, or NaN."""
     if isinstance(dates, pd.PeriodIndex):
@@ -31,8 +35,10 @@ def _seconds(dates: pd.Index[Any], spelling: str | None) -> Array:
     if dates.dtype.kind not in "Mm":
         if not spelling:
             return np.full(len(dates), np.nan)
-        dates = pd.to_datetime(dates.astype(str).str.strip(), format=spelling, errors="coerce", utc=True)
-    moments = np.asarray(dates.values)
+        dates = pd.to_datetime(_text(dates), format=spelling, errors="coerce", utc=True)
+    if dates.dtype.kind == "M":
+        dates = pd.to_datetime(dates, utc=True).tz_convert(None)
+    moments: Any = dates.to_numpy()
     return (moments - np.zeros((), moments.dtype)) / np.timedelta64(1, "s")
 
 
@@ -40,7 +46,7 @@ def _spelling(dates: pd.Index[Any]) -> str | None:
     """None if no format suits most of them."""
     if dates.dtype.kind != "O" or not len(dates := dates.dropna()):
         return None
-    some = dates[subsample(len(dates), SPELLINGS)].astype(str).str.strip()
+    some = _text(dates[subsample(len(dates), SPELLINGS)])
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the day must be first
         guesses = [guess_datetime_format(text, first) for first in (False, True) for text in some[:3]]
     formats = [each for each in guesses if each and "%y" in each.lower() and each != "%Y"]
