@@ -40,6 +40,11 @@ def test_the_slopes_are_as_good_as_those_of_the_good_rows(kind, regressors):
     assert sum(errors) < 1.15**2 * sum(each.limit for each in problems)
 
 
+def test_one_wrong_regressor_in_many_rows_does_not_flatten_its_slope():
+    x, y, _, bad = problem("leverage", "log-normal", 300, 10, 0.3, 10)
+    assert not RobustRegression().fit(x, y).residuals_.kept[bad].any()
+
+
 def test_clean_rows_are_kept_with_their_leverage():
     x, y, _, _ = each = problem("", "log-normal", 2000, 5, 0, 0)
     model = RobustRegression().fit(x, y)

@@ -42,8 +42,8 @@ from ..tables.transforms import straighten
 
 # %% auto #0
 __all__ = ['FARTHEST', 'FINEST', 'PILOT_ROWS', 'PILOT_ROWS_PER_TERM', 'NEIGHBOURS', 'CROWDED', 'GROUP_SHIFT', 'GROUP_WIDTH',
-           'GROUP_REACH', 'UNDETERMINED', 'filled', 'gap_variances', 'Residuals', 'Regression', 'fit_regression',
-           'RobustRegression']
+           'GROUP_REACH', 'FAR_CELL', 'UNDETERMINED', 'filled', 'gap_variances', 'Residuals', 'Regression',
+           'fit_regression', 'RobustRegression']
 
 # %% ../../nbs/6_estimator/14_regression.ipynb #2aab0d95
 FARTHEST = 1e30  # In spreads. Cells are held within this, so that sums of their squares stay finite.
@@ -125,13 +125,26 @@ def _off_the_line(fit: Trimmed, groups: Index) -> Mask:
     return barred
 
 # %% ../../nbs/6_estimator/14_regression.ipynb #c7868b16
+FAR_CELL = 4  # Which one Gaussian cell in a thousand passes
+
+
+def _sizes(x: Array) -> Array:
+    """How far each cell is from its column's median; 0 for a gap."""
+    sizes = np.abs(x - quantiles(x, [0.5])[0])
+    spread = quantiles(sizes, [1 - CROWDED])[0]  # which the largest group cannot widen much
+    return np.nan_to_num(sizes / np.where(spread > 0, spread, np.inf)).clip(max=FARTHEST)
+
+
 def _central(x: Array) -> Mask:
     """The half of the rows nearest to the columns' medians."""
-    sizes = np.abs(x - quantiles(x, [0.5])[0])
-    spread = quantiles(sizes, [0.6])[0]  # which a large minority cannot widen much
-    scaled = (sizes / np.where(spread > 0, spread, np.inf)).clip(max=FARTHEST)
-    lengths = np.nansum(scaled**2, 1) / (~np.isnan(x)).sum(1)
+    lengths = (_sizes(x) ** 2).sum(1) / (~np.isnan(x)).sum(1)
     return lengths <= np.median(lengths)
+
+
+def _within_reach(x: Array) -> Mask:
+    """The rows with no far cell. They are a majority, and outnumber the terms twice, if there are so many."""
+    worst, (n, k) = _sizes(x).max(1), x.shape
+    return worst <= max(FAR_CELL, np.quantile(worst, np.clip(2 * (k + 1) / n, 1 - CROWDED, 1)))
 
 
 def _law_of(x: Array, chosen: Mask) -> Ellipse:
@@ -142,29 +155,32 @@ def _law_of(x: Array, chosen: Mask) -> Ellipse:
     return Ellipse(law.location, np.where(flat[:, None], np.diag(np.where(sizes > 0, sizes, 1)), law.root))
 
 
-def _game_table(design: Design, rough: Line, measured: Array, pilot: Index) -> Array:
+def _game_table(design: Design, rough: Line, measured: Array, pilot: Index, near: Index) -> Array:
     """The straightened measurements and the residuals, both learned from the uncrowded rows of the pilot."""
     some, errors = design.take(pilot), design.y - design.a @ rough.coef
     loose = _uncrowded(np.column_stack([measured[pilot], errors[pilot]]))
     straight = straighten(measured[pilot[loose]])(measured) if measured.size else measured
-    return np.column_stack([straight, design.y - design.a @ widened(some, rough, loose).line.coef])
+    return np.column_stack(
+        [straight, design.y - design.a @ widened(some, rough, loose & np.isin(pilot, near)).line.coef]
+    )
 
 
 def _fitted(game: ScoringGAN, x: Array, y: Array, measured: Array) -> tuple[Trimmed, Ellipse]:
     """The line of y, which has about unit spread, and the law of the good rows' terms x."""
     both = np.column_stack([x, y])
     pilot = sample_by_key(row_keys(both), max(PILOT_ROWS, PILOT_ROWS_PER_TERM * x.shape[1]))
-    central = _central(both[pilot])
-    design = _design(x, y, law := _law_of(x[pilot], central))
-    rough = best_half(design.take(pilot), [np.ones(len(pilot), bool), central])
+    near = pilot[_within_reach(x[pilot])]
+    central = _central(both[near])
+    design = _design(x, y, law := _law_of(x[near], central))
+    rough = best_half(design.take(near), [np.ones(len(near), bool), central])
     slopes, scale = rough.coef[1:] / law.spread, max(median_spread(rough.residuals), design.least_scale)
     good, groups = _played(
-        game, _game_table(_weighted(design, x, law, slopes, scale), rough, measured, pilot)
+        game, _game_table(_weighted(design, x, law, slopes, scale), rough, measured, pilot, near)
     )
 
     design, some = _design(x, y, law := _law_of(x, good)), pilot[good[pilot]]
     weighted = _weighted(design, x, law, slopes, scale)
-    half = best_half(weighted.take(some), [good[some], rough.kept[good[pilot]]])
+    half = best_half(weighted.take(some), [good[some], np.isin(some, near[rough.kept])])
     fit = widened(weighted, half, good)
 
     weighted = _weighted(design, x, law, fit.line.coef[1:] / law.spread, fit.scale)
