@@ -6,24 +6,30 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import torch
 from scipy import special
 
-from .arrays import Array, Index
+from .arrays import Array, Index, Mask
 from .gaps import fill
 from .student import Student
 
 # %% auto #0
-__all__ = ['HUGE', 'RIDGE', 'RISKLESS', 'Ellipse', 'student_log_density', 'Moments', 'Conditioned']
+__all__ = ['HUGE', 'RIDGE', 'RISKLESS', 'usable_spread', 'Ellipse', 'student_log_density', 'Moments', 'Conditioned']
 
 # %% ../../nbs/0_base/05_ellipse.ipynb #57c5382a
 HUGE = 1e100  # Cells are held within this, so that their squares stay finite
 RIDGE = 1e-11  # Added to a correlation matrix, so that an exact relation leaves it invertible
 RISKLESS = 1e-3  # A constant column's spread over the least of the others: optimisers refuse much less
+
+
+def usable_spread(variances: Array) -> Array:
+    """Their roots, with a small one for a constant column."""
+    spread = np.sqrt(variances.clip(0))
+    return np.where(spread > 0, spread, RISKLESS * (spread[spread > 0].min() if spread.any() else 1))
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,7 @@ class Ellipse:
     @classmethod
     def of(cls, location: Array, scatter: Array, eta: float = 0.0) -> Ellipse:
         """From a scatter matrix, which may be singular."""
-        spread = np.sqrt(scatter.diagonal().clip(0))
-        spread = np.where(spread > 0, spread, RISKLESS * min(spread[spread > 0], default=1))
+        spread = usable_spread(scatter.diagonal())
         correlation = scatter / spread / spread[:, None]
         np.fill_diagonal(correlation, 1 + RIDGE)
         lower, failed = torch.linalg.cholesky_ex(torch.from_numpy(correlation))
@@ -66,7 +71,19 @@ class Ellipse:
 
     @property
     def scatter(self) -> Array:
-        return self.root @ self.root.T
+        return self.block(slice(None))
+
+    def block(self, columns: Index | slice) -> Array:
+        """The scatter of some columns."""
+        return (root := self.root[columns]) @ root.T
+
+    def whiten(self, offsets: Array) -> Array:
+        """Differences between rows, in coordinates where the law is spherical."""
+        return offsets @ self.whitener.T
+
+    def scaled(self, by: Array | float) -> Ellipse:
+        """With the columns' spreads multiplied, and the same centre."""
+        return replace(self, root=(self.root.T * by).T)
 
     @cached_property
     def lengths(self) -> Array:
@@ -78,6 +95,16 @@ class Ellipse:
         """The inverse scatter, scaled to a unit diagonal."""
         axes = self.whitener / self.lengths
         return axes.T @ axes
+
+    def inverse(self) -> Array:
+        """Of the scatter."""
+        return self.whitener.T @ self.whitener
+
+    def precision_at(self, rows: Index, columns: Index) -> Array:
+        return self.precision[rows, columns]
+
+    def times_precision(self, scaled: Array) -> Array:
+        return scaled @ self.precision
 
     @cached_property
     def log_volume(self) -> float:
@@ -101,7 +128,7 @@ class Moments:
 
     weight: float
     first: Array
-    second: Array
+    second: Array  # Or only its diagonal
 
     @classmethod
     def of(cls, centred: Array, weights: Array) -> Moments:
@@ -114,7 +141,9 @@ class Moments:
     def about(self, origin: Array | float) -> tuple[Array, Array]:
         """The mean and the covariance."""
         shift = self.first / self.weight
-        return origin + shift, self.second / self.weight - np.outer(shift, shift)
+        return origin + shift, self.second / self.weight - (
+            np.outer(shift, shift) if self.second.ndim > 1 else shift**2
+        )
 
 # %% ../../nbs/0_base/05_ellipse.ipynb #3ecd6396
 class Conditioned:
@@ -156,30 +185,40 @@ class Conditioned:
         """The law after a step of EM."""
         return Ellipse.of(*self.moments(weights).about(self.law.location), self.law.eta)
 
-    def log_density(self) -> Array:
-        """Of the cells that each row has."""
+    def _log_volumes(self) -> Array:
         volume = np.full(len(self.x), self.law.log_volume)
         for block, root in self._gaps:
             lengths = self.law.lengths[block.lines.numpy()].T
             volume[block.rows.numpy()] += np.log(lengths / root.diagonal().numpy()).sum(1)
-        seen = self.seen if self._gaps else self.x.shape[1]
-        return student_log_density(self.d2, seen, self.law.eta) - volume
+        return volume
+
+    def log_density(self) -> Array:
+        """Of the cells that each row has."""
+        seen = self.seen if (self.seen < self.x.shape[1]).any() else self.x.shape[1]
+        return student_log_density(self.d2, seen, self.law.eta) - self._log_volumes()
+
+    def _scores(self) -> Array:
+        """u, with K scaled to a unit diagonal."""
+        return self.whitened @ (self.law.whitener / self.law.lengths)
+
+    def _allow_for_gaps(self, within: Array, places: Index, used: Mask) -> Array:
+        """Each row's own blocks of K, from those (size, size, 1, k) of a row with no gap."""
+        within = within.repeat(len(self.x), 2) if self._gaps else within
+        for block, root in self._gaps:
+            shared = (root.permute(2, 0, 1).numpy() @ self.law.precision[block.lines.numpy().T])[..., places]
+            shared *= used
+            within[:, :, block.rows.numpy()] -= np.einsum("mgak,mgbk->abmk", shared, shared)
+        return within
 
     def regressions(self, sets: Index) -> tuple[Array, Array, Array]:
         """Regress the first cell of each of the sets (size, k) on the cells outside it. -1 pads a set.
 
         Returns the residuals (n, k), their variances, and the squared distances of the cells outside.
         """
-        law, used, places = self.law, sets >= 0, sets.clip(0)
-        every = self.whitened @ (law.whitener / law.lengths)
+        law, used, places, every = self.law, sets >= 0, sets.clip(0), self._scores()
         scores = np.stack([every.take(each, 1) for each in places]) * used[:, None]  # (size, n, k)
-        within = (law.precision[places[:, None], places] * used * used[:, None])[:, :, None]
-        if self._gaps:
-            within = within.repeat(len(self.x), 2)
-            for block, root in self._gaps:
-                shared = (root.permute(2, 0, 1).numpy() @ law.precision[block.lines.numpy().T])[..., places]
-                shared *= used
-                within[:, :, block.rows.numpy()] -= np.einsum("mgak,mgbk->abmk", shared, shared)
+        within = (law.precision_at(places[:, None], places) * used * used[:, None])[:, :, None]
+        within = self._allow_for_gaps(within, places, used)
         outside = self.d2[:, None]
         for last in reversed(range(len(sets))):
             pivot = within[last, last].clip(1e-13)

@@ -9,6 +9,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -29,6 +30,7 @@ from scoring_gan.estimator.settings import (
     as_dof,
     as_flag,
     as_seed,
+    as_shrinkage,
     log_level,
     shape_of,
     suitable_threads,
@@ -75,6 +77,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         categories: Any = "auto",  # Or a list of columns, or None
         plain: bool = False,  # Fit the columns as they are: no transforms, categories or wrong cells
         assume_centered: bool = False,  # Take `location_` to be 0, and the covariance about it
+        shrinkage: str | float = "auto",  # Of the correlations. Or from 0, for none, to 1
     ) -> None:
         self.scoring_rule = scoring_rule
         self.tails = tails
@@ -85,6 +88,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         self.categories = categories
         self.plain = plain
         self.assume_centered = assume_centered
+        self.shrinkage = shrinkage
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -109,9 +113,8 @@ class ScoringGAN(OutlierMixin, TakesGaps):
             **self._solver_options(n, p), max_rounds=int(self.max_iter), invariant=bool(self.plain)
         )
         categories = as_categories(self.categories, self.plain)
-        return Settings(
-            solver, categories, bool(self.plain), as_flag(self.assume_centered, "assume_centered")
-        )
+        centred = as_flag(self.assume_centered, "assume_centered")
+        return Settings(solver, categories, bool(self.plain), as_shrinkage(self.shrinkage), centred)
 
     @torch.inference_mode()
     def fit(
@@ -145,9 +148,13 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         schema, estimate = model.schema, model.estimate
         self.model_, self.offset_ = model, offset
         self.columns_, self.set_aside_ = schema.columns, dict(schema.set_aside)
-        self.location_, self.scatter_ = estimate.law.location.copy(), estimate.scatter
-        self.covariance_, self.precision_ = estimate.factor * estimate.scatter, estimate.precision
-        self.dof_, self.shrinkage_ = model.dof, model.test.distance.shrinkage
+        self.location_, self.dof_, self.shrinkage_ = (
+            estimate.law.location.copy(),
+            model.dof,
+            estimate.shrinkage,
+        )
+        for name in ("scatter_", "covariance_", "precision_"):
+            self.__dict__.pop(name, None)
         self.skewed_ = schema.columns[model.skewed].tolist() if model.skewed.any() else []
         self.n_iter_, self.converged_, self.contamination_ = (
             len(model.history),
@@ -157,6 +164,20 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         self.index_, self.p_values_ = rows.index, rows.p_values
         self.membership_, self.outliers_ = rows.membership, rows.outliers
         return self
+
+    @cached_property
+    def scatter_(self) -> Array:
+        """Like the next two, it is formed when first read."""
+        return self.model_.estimate.scatter()
+
+    @cached_property
+    def covariance_(self) -> Array:
+        matrix = self.model_.estimate.scatter()
+        return np.multiply(matrix, self.model_.estimate.factor, out=matrix)
+
+    @cached_property
+    def precision_(self) -> Array:
+        return self.model_.estimate.precision()
 
     @property
     def categories_(self) -> dict[Any, pd.DataFrame]:
@@ -252,7 +273,9 @@ class ScoringGAN(OutlierMixin, TakesGaps):
 
 
 def unshrunk_covariance(model: ScoringGAN, X: Any) -> Array:
-    """The plain covariance of the good rows of the fitted table X, which may be singular."""
+    """The covariance of the good rows of the fitted table X before shrinkage, which may be singular."""
+    if (unshrunk := model.model_.estimate.unshrunk) is not None:
+        return unshrunk
     kept = model.membership_ * ~model.outliers_ + 1e-300
     residuals = (model.impute(X) - model.location_).clip(-1e100, 1e100) * np.sqrt(kept / kept.sum())[:, None]
     return residuals.T @ residuals

@@ -12,6 +12,7 @@ from skfolio.moments import BaseCovariance
 from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
+from ..base.ellipse import RISKLESS
 from .model import ScoringGAN
 
 # %% auto #0
@@ -40,5 +41,8 @@ class SkfolioCovariance(BaseCovariance):
         returns = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
         self.estimator_ = clone(self.estimator or ScoringGAN()).fit(returns, sample_weight=sample_weight)
         self.location_ = self.estimator_.location_
-        self._set_covariance(self.estimator_.covariance_.copy())
+        covariance = self.estimator_.covariance_.copy()
+        variances = covariance.diagonal()
+        np.fill_diagonal(covariance, variances.clip(RISKLESS**2 * np.median(variances)))
+        self._set_covariance(covariance)
         return self

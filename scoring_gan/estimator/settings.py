@@ -18,8 +18,8 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'as_flag', 'log_level', 'as_device', 'as_categories', 'shape_of', 'as_seed',
-           'suitable_threads']
+__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'as_flag', 'as_shrinkage', 'log_level', 'as_device', 'as_categories', 'shape_of',
+           'as_seed', 'suitable_threads']
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #7293c8f3
 GPU_WORK = 4e9
@@ -39,6 +39,14 @@ def as_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def as_shrinkage(shrinkage: Any) -> float | None:
+    if isinstance(shrinkage, str) and shrinkage == "auto":
+        return None
+    if isinstance(shrinkage, Real) and not isinstance(shrinkage, bool) and 0 <= float(shrinkage) <= 1:
+        return float(shrinkage)
+    raise ValueError(f'shrinkage must be "auto" or a number from 0, for none, to 1, not {shrinkage!r}.')
 
 
 def log_level(alpha: Any) -> float:

@@ -14,9 +14,12 @@ import numpy as np
 import pandas as pd
 
 # %% auto #0
-__all__ = ['counted', 'listed', 'to_digit', 'spreads', 'column_table', 'about_rows', 'about_fit', 'as_html']
+__all__ = ['NOTABLE_SHRINKAGE', 'counted', 'listed', 'to_digit', 'spreads', 'column_table', 'about_rows', 'about_fit', 'as_html']
 
 # %% ../../nbs/6_estimator/03_summary.ipynb #9e12539b
+NOTABLE_SHRINKAGE = 0.05  # Less changes no correlation in its first digit
+
+
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'s' * int(count != 1)}"
@@ -36,7 +39,7 @@ def to_digit(value: float, spread: float) -> str:
 
 def spreads(model: Any) -> np.ndarray[Any, Any]:
     """The square root of each column's entry in `covariance_`."""
-    return np.sqrt(model.covariance_.diagonal())
+    return np.asarray(model.model_.estimate.spread)
 
 
 def column_table(model: Any) -> pd.DataFrame:
@@ -91,8 +94,8 @@ def about_fit(model: Any) -> list[str]:
         )
     if model.skewed_:
         lines.append(f"Skewed, and judged on a logarithmic scale: {listed(model.skewed_)}.")
-    if model.shrinkage_ >= 0.001:
-        lines.append(f"Few rows for so many columns: correlations were shrunk by {model.shrinkage_:.1%}.")
+    if model.shrinkage_ >= NOTABLE_SHRINKAGE:
+        lines.append(f"The correlations were shrunk by {model.shrinkage_:.0%}.")
     return lines + [f"The fit was still moving after {model.n_iter_} rounds, so it is rough."] * (
         not model.converged_
     )

@@ -12,21 +12,22 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import special, stats
 
 from ..base.arrays import Array, blocks, quantiles
-from ..base.ellipse import HUGE, Ellipse, Moments
+from ..base.ellipse import HUGE, RIDGE, Ellipse, Moments, usable_spread
+from ..base.factors import FactorEllipse, diagonal_of, is_wide, law_of
+from .eigenvalues import Shrunk, shrunk
 from .games import Solver
 from .sources import add_up, counts_of
-from ..outliers.distances import FEW_ROWS, MANY_ROWS, spectrum
 from ..outliers.membership import membership
 from ..outliers.verdict import Evidence, OutlierTest
 from ..tables.columns import Table
 from ..tables.schema import Rows, Schema
 
 # %% auto #0
-__all__ = ['CAP', 'FEWEST_ROWS', 'EM_STEPS', 'FOLDS', 'LEAST_EIGENVALUE', 'covariance_factor', 'good_weights', 'gaussian_fit',
-           'Totals', 'Verdicts', 'joined', 'Judging', 'shrunk_correlation', 'Estimate', 'estimate']
+__all__ = ['CAP', 'FEWEST_ROWS', 'EM_STEPS', 'covariance_factor', 'good_weights', 'gaussian_fit', 'Totals', 'Verdicts', 'joined',
+           'Judging', 'Estimate', 'GoodRows', 'stray_variances', 'estimate']
 
 # %% ../../nbs/5_fitting/05_covariance.ipynb #33942b19
 CAP = 1e-4
@@ -54,20 +55,17 @@ def good_weights(evidence: Evidence, strays: float, n: int) -> Array:
     return chance * np.minimum(1, max(n, FEWEST_ROWS) * np.exp(evidence.log_p_mended))
 
 
-def gaussian_fit(x: Array, weights: Array, shrinkage: float) -> Ellipse:
-    """Of weighted rows with gaps."""
-    middle = quantiles(x[weights >= weights.max() / 2], [0.5])[0]
-    mean, covariance = Moments.of(np.nan_to_num(x.clip(-HUGE, HUGE) - middle), weights).about(middle)
-    gaps = np.isnan(x).mean(0)
-    law = Ellipse.of(mean, _shrunk(covariance + np.diag(covariance.diagonal() * gaps), shrinkage))
+def gaussian_fit(x: Array, weights: Array, shrinkage: float, written_out: bool = True) -> Ellipse:
+    """Of weighted rows with gaps, and with its correlations shrunk linearly."""
+    middle, gaps = quantiles(x[weights >= weights.max() / 2], [0.5])[0], np.isnan(x)
+    inflation, scale = shrinkage / (1 - shrinkage), math.sqrt(1 - shrinkage)
+    law = law_of(np.where(gaps, middle, x), weights, None, gaps.mean(0) + inflation, 0, written_out).scaled(
+        scale
+    )
     for _ in range(EM_STEPS * bool(gaps.any())):
-        mean, covariance = law.given(x).moments(weights).about(law.location)
-        law = Ellipse.of(mean, _shrunk(covariance, shrinkage))
+        given = law.given(x)
+        law = law_of(given.imputed, weights, given.doubt(weights), inflation, 0, written_out).scaled(scale)
     return law
-
-
-def _shrunk(covariance: Array, shrinkage: float) -> Array:
-    return (1 - shrinkage) * covariance + shrinkage * np.diag(covariance.diagonal())
 
 
 @dataclass(frozen=True)
@@ -129,73 +127,125 @@ class Judging:
         return self.of(table, rows, self.test(rows))
 
 # %% ../../nbs/5_fitting/05_covariance.ipynb #6dc677bc
-FOLDS = 10
-LEAST_EIGENVALUE = 1e-3  # For a direction in which a very short table has no spread at all
-
-
-def shrunk_correlation(x: Array, weights: Array, measurements: int) -> Array:
-    """Of weighted rows with no gaps."""
-    counted = weights > 1e-9 * weights.max()
-    x, weights = x[counted].clip(-HUGE, HUGE), weights[counted]
-    z = (x - weights @ x / weights.sum()) * np.sqrt(weights / weights.sum())[:, None]
-    z /= np.linalg.norm(z, axis=0).clip(1e-300)
-    (n, p), held = z.shape, np.zeros(min(z.shape))
-    folds = (z**2).sum(1).round(
-        9
-    ).argsort().argsort() % FOLDS  # dealt out by length, so that order does not matter
-    ranks = max(0, min(p, n - 1 - math.ceil(n / FOLDS)))  # that the other folds can show
-    for fold in range(min(FOLDS, n)):
-        held[:ranks] += ((z[folds == fold] @ spectrum(z[folds != fold])[1][:, :ranks]) ** 2).sum(0)
-    rest = ((z**2).sum() - held.sum()) / max(1, p - ranks)
-    held = optimize.isotonic_regression(np.r_[held[:ranks], np.full(p - ranks, rest)], increasing=False).x
-    (widths, axes), effective = spectrum(z), weights.sum() ** 2 / (weights @ weights)
-    amount = np.clip((MANY_ROWS - effective / measurements) / (MANY_ROWS - FEW_ROWS), 0, 1)
-    floor = amount * max(held[-1], LEAST_EIGENVALUE) * (ranks < p)
-    variances = (amount * held[: len(widths)] + (1 - amount) * widths - floor).clip(0)
-    matrix = (axes * variances) @ axes.T + floor * np.eye(p)
-    spread = np.sqrt(matrix.diagonal()).clip(1e-150)
-    return matrix / spread / spread[:, None]
-
-# %% ../../nbs/5_fitting/05_covariance.ipynb #cdf92c75
 @dataclass(frozen=True)
 class Estimate:
     """In the user's units, for all the numeric columns."""
 
-    law: Ellipse
+    law: Ellipse | FactorEllipse
     factor: float  # The covariance over the scatter
-    scatter: Array
-    precision: Array  # The inverse of the covariance
+    shrinkage: float = 0.0
+    unshrunk: Array | None = None  # The covariance before it, unless there was none or the law is of factors
+    stored: tuple[Array, Array] | None = None  # The scatter and the precision, as a file of format 1 had them
 
-    @classmethod
-    def of(cls, law: Ellipse, factor: float) -> Estimate:
-        return cls(law, factor, law.scatter, law.whitener.T @ law.whitener / factor)
+    @property
+    def spread(self) -> Array:
+        """The root of the covariance's diagonal."""
+        return self.law.spread * math.sqrt(self.factor)
 
-    def about_zero(self) -> Estimate:
-        """With the centre at 0, and the second moments about it for a covariance."""
-        centre = self.law.location
-        scatter = self.scatter + np.outer(centre, centre) / self.factor
-        return Estimate.of(Ellipse.of(0 * centre, scatter, self.law.eta), self.factor)
+    def scatter(self) -> Array:
+        return self.stored[0].copy() if self.stored else self.law.scatter
+
+    def precision(self) -> Array:
+        """The inverse of the covariance."""
+        return self.stored[1].copy() if self.stored else self.law.inverse() / self.factor
+
+
+class GoodRows(NamedTuple):
+    """The distinct rows behind an estimate, or a sample of them."""
+
+    x: Array  # With gaps filled, in the columns that vary
+    weights: Array
+    share: float  # Of all the rows
+
+
+def _correlation(
+    rows: Array, matrix: Array | None, share: float, amount: float | None
+) -> tuple[Shrunk, float]:
+    """Shrunk by `amount`, or by cross-validation, and how far. Without a `matrix`, it is that of the rows."""
+    if matrix is None:
+        own = (rows**2).sum(0)
+        size = ((rows @ rows.T) ** 2).sum() - own @ own
+    else:
+        size = (matrix**2).sum() - len(matrix)
+    if amount is not None:
+        if matrix is not None:
+            rows, own = Ellipse.of(0 * matrix[0], matrix).root.T, np.ones(len(matrix))
+        return Shrunk(math.sqrt(1 - amount) * rows.T, (1 - (1 - amount) * own).clip(0)), amount
+    loadings, _ = found = shrunk(rows, matrix, share)
+    if matrix is None:
+        kept = ((rows @ loadings) ** 2).sum() - own @ (loadings**2).sum(1)
+    else:
+        kept = (matrix @ loadings * loadings).sum() - (loadings**2).sum()
+    return found, float(np.clip(1 - kept / size, 0, 1)) if size > RIDGE else 0.0
+
+
+def _unshrunk(
+    test: OutlierTest, moments: Moments | None, origin: Array, wide: bool
+) -> tuple[Array, Array, float]:
+    """The centre, the scatter of the columns that vary or only its diagonal, and the factor."""
+    law, varies = test.distance.law, test.preprocessing.varies
+    location, factor = (
+        origin.copy(),
+        covariance_factor(len(law.location), 1 / law.eta if law.eta else math.inf),
+    )
+    if moments:
+        location, covariance = moments.about(origin)
+        covariance = diagonal_of(covariance)[varies] if wide else covariance[np.ix_(varies, varies)]
+    if not test.preprocessing.as_given:
+        return location, covariance / factor, factor
+    location[varies], scatter = law.location, law.spread**2
+    if not wide:  # without the linear shrinkage that judges rows
+        scatter = law.scatter / (1 - test.distance.shrinkage)
+        np.fill_diagonal(scatter, law.spread**2)
+    return location, scatter, float(np.mean(diagonal_of(covariance) / law.spread**2)) if moments else factor
+
+
+def stray_variances(x: Array, location: Array, weights: Array) -> Array:
+    """Of columns that hold one value, from the cells that differ."""
+    moves = np.abs(x.clip(-HUGE, HUGE) - location)
+    typical = quantiles(np.where(moves > 0, moves, np.nan), [0.5])[0]
+    return typical**2 * (weights @ (moves > 0)) / weights.sum()
 
 
 def estimate(
-    test: OutlierTest, origin: Array, moments: Moments | None, correlation: Array | None
+    test: OutlierTest,
+    origin: Array,
+    moments: Moments | None,  # Of the good rows, about `origin`
+    good: GoodRows,
+    constants: Array,  # The variances of the columns that hold one value
+    shrinkage: float | None,  # None to choose it
+    centred: bool,  # Whether the centre is taken to be 0
 ) -> Estimate:
-    """From the law, the good rows' moments about `origin` if any, and a short table's shrunk correlation."""
-    law, steps = test.distance.law, test.preprocessing
-    factor, varies = (
-        covariance_factor(len(law.location), 1 / law.eta if law.eta else math.inf),
-        steps.measured | (steps.ties.levels > 1),
+    """From the law and the good rows."""
+    law, steps, wide = test.distance.law, test.preprocessing, is_wide(len(good.x), len(origin))
+    (location, scatter, factor), varies = _unshrunk(test, moments, origin, wide), steps.varies
+    unit = 1 if steps.as_given else 1 / math.sqrt(factor)  # from the rows to the scatter
+    if steps.as_given and not law.eta:  # a Gaussian's scatter is its covariance
+        unit, scatter, factor = math.sqrt(factor), scatter * factor, 1
+    if steps.as_given and varies.all() and not (centred or test.distance.shrinkage or shrinkage != 0):
+        return Estimate(law.scaled(unit), factor)
+
+    counted = good.weights > 1e-9 * good.weights.max()
+    rows, shares = (
+        good.x[counted].clip(-HUGE, HUGE) - location[varies],
+        good.weights[counted] / good.weights.sum(),
     )
-    location, covariance = moments.about(origin) if moments else (origin.copy(), np.zeros((len(origin),) * 2))
-    if steps.as_given:
-        if moments:
-            factor = float(np.mean(covariance.diagonal()[varies] / law.spread**2))
-        if not law.eta and moments:  # a Gaussian's scatter is its covariance
-            law, factor = Ellipse(law.location, law.root * math.sqrt(factor)), 1
-        if varies.all() and correlation is None:
-            return Estimate.of(law, factor)
-        location[varies], covariance[np.ix_(varies, varies)] = law.location, factor * law.scatter
-    if correlation is not None:
-        spread = np.sqrt(covariance.diagonal().clip(0))
-        covariance = correlation * spread * spread[:, None]
-    return Estimate.of(Ellipse.of(location, covariance * np.outer(varies, varies) / factor, law.eta), factor)
+    rows, own = unit * (rows - shares @ rows), np.zeros(len(varies))
+    own[~varies] = constants / factor
+    if centred:
+        offset, location = location / math.sqrt(factor), 0 * location
+        scatter = scatter + (offset[varies] ** 2 if wide else np.outer(offset[varies], offset[varies]))
+        rows, own = rows + offset[varies], own + offset**2 * ~varies
+    spread = np.sqrt(diagonal_of(scatter).clip(0))
+    divisor = np.where(spread > 0, spread, np.inf)
+    matrix = None if wide else scatter / divisor / divisor[:, None] + np.diag(spread == 0)
+    found, amount = _correlation(rows * np.sqrt(shares)[:, None] / divisor, matrix, good.share, shrinkage)
+
+    loadings = np.zeros((len(varies), found.loadings.shape[1]))
+    loadings[varies], own[varies] = found.loadings * spread[:, None], found.own * spread**2
+    if wide:
+        return Estimate(FactorEllipse.of_parts(location, loadings, own, law.eta), factor, amount)
+    unshrunk = np.diag(usable_spread(own + (loadings**2).sum(1)) ** 2)
+    unshrunk[np.ix_(varies, varies)] = scatter
+    law = Ellipse.of(location, loadings @ loadings.T + np.diag(own), law.eta)
+    return Estimate(law, factor, amount, factor * unshrunk if amount else None)

@@ -14,16 +14,18 @@ import numpy as np
 from scipy import special
 
 from ..base.arrays import GOLDEN, Array, Index, Mask, blocks, quantiles
+from ..base.ellipse import Ellipse
 from ..base.result import Round
 from .candidates import Candidate, Review, candidate_of, review, revised, with_scattered
 from scoring_gan.fitting.covariance import (
+    GoodRows,
     Judging,
     Verdicts,
     estimate,
     gaussian_fit,
     good_weights,
     joined,
-    shrunk_correlation,
+    stray_variances,
 )
 from .games import Outcome, Solver
 from .model import FittedModel
@@ -41,7 +43,17 @@ from scoring_gan.outliers.distances import (
     overdispersion,
     refit,
 )
-from ..outliers.groups import GroupTest, group_test, polished, total_odds
+from scoring_gan.outliers.groups import (
+    FEWEST_MEMBERS,
+    MINORITY,
+    GroupTest,
+    Mixture,
+    evident,
+    group_test,
+    polished,
+    standing_apart,
+    total_odds,
+)
 from ..outliers.membership import describe_groups, stray_rate
 from ..outliers.verdict import FittedRows, OutlierTest, Shares
 from ..solver.solve import Feed
@@ -65,6 +77,7 @@ class Settings:
     solver: Solver = Solver()
     categories: Any = "auto"  # Or None, or a list of columns
     plain: bool = False
+    shrinkage: float | None = None  # None to choose it
     centred: bool = False  # Whether the estimate is about 0
 
 
@@ -220,9 +233,29 @@ FAR_WEIGHT = 0.01
 POLISH_GAPS = 0.02  # The share of missing cells from which a mixture is polished
 
 
+def _with_far_group(seen: Review) -> Mixture | None:
+    """The review's mixture, and the rows that are far in the components too, if they lie together."""
+    candidate, mixture = seen.candidate, seen.mixture
+    if not seen.game or seen.game.flat or candidate.on_columns:
+        return mixture
+    z, good, far = candidate.residuals[candidate.pilot], seen.game.law, seen.far()[candidate.pilot]
+    if mixture:
+        far &= total_odds(mixture.compare(z)[0]) <= 0
+    if far.sum() < FEWEST_MEMBERS or far.mean() >= MINORITY:
+        return mixture
+    y, known = candidate.projection(z[far]), mixture or Mixture(candidate.projection, good, [], np.zeros(0))
+    # Its scatter is drawn towards the good rows' by one row, so that it has full rank.
+    group = Ellipse.of(y.mean(0), (len(y) * np.cov(y.T, bias=True) + good.scatter) / (len(y) + 1))
+    more = replace(
+        known, groups=[*known.groups, group], log_shares=np.r_[known.log_shares, special.logit(far.mean())]
+    )
+    compared = more.compare(z)
+    return more if (evident(compared[0]) & standing_apart(more, *compared, 1))[-1] else mixture
+
+
 def _law_and_groups(seen: Review, settings: Settings) -> tuple[DistanceTest, Array, GroupTest | None, Mask]:
     """The test of distances, the rows' weights in it, the test of groups, and a draw of the rows in none."""
-    candidate, mixture, eta = seen.candidate, seen.mixture, settings.solver.eta
+    candidate, mixture, eta = seen.candidate, _with_far_group(seen), settings.solver.eta
     residuals, (n, p), counts = candidate.residuals, candidate.residuals.shape, candidate.rows.counts
     drawn = fair_draw(candidate.keys, n, counts)
     if seen.game and _believed(seen):
@@ -289,7 +322,7 @@ def _outlier_test(state: Fitting, seen: Review, settings: Settings) -> OutlierTe
     return replace(test, fitted=FittedRows(candidate.keys[order], weights[order]))
 
 # %% ../../nbs/5_fitting/07_fit.ipynb #efae1716
-EM_CELLS = 100_000  # From which the law that fills gaps is learned
+EM_CELLS = 100_000  # From which the law that fills gaps, and the shrinkage, are learned
 
 
 class Fitted(NamedTuple):
@@ -335,12 +368,14 @@ def _conclude(state: Fitting, settings: Settings) -> Fitted:
     some = state.used[
         sample_by_key(state.keys[state.used], max(len(seen.candidate.pilot), EM_CELLS // x.shape[1]))
     ]
-    pilot, shape = None, None
-    if not (steps.as_given and (solver.dof or _believed(seen) and not law.eta)) or test.distance.shrinkage:
-        pilot = gaussian_fit(x[some], weights[some], test.distance.shrinkage)
-    if pilot and test.distance.shrinkage:
-        own = test.fitted.weights_of(rows.take(some))[:, 1] if steps.as_given else weights[some]
-        shape = shrunk_correlation(pilot.given(x[some]).imputed, own, len(law.location))
+    pilot, varies = None, steps.varies
+    if not (steps.as_given and (solver.dof or _believed(seen) and not law.eta)):
+        pilot = gaussian_fit(x[some], weights[some], test.distance.shrinkage, written_out=False)
+    if pilot and not steps.as_given:
+        filled, own = pilot.given(x[some]).imputed[:, varies], weights[some]
+    else:
+        filled, own = law.given(x[some][:, varies]).imputed, test.fitted.weights_of(rows.take(some))[:, 1]
+    share = len(some) / len(state.used) * rows.counted(np.ones(len(x))).sum() / sample.effective
     origin = pilot.location if pilot else quantiles(x[some[:100]], [0.5])[0]
 
     judging = Judging(
@@ -349,19 +384,25 @@ def _conclude(state: Fitting, settings: Settings) -> Fitted:
         strays,
         sample.effective,
         sample.all_counts,
-        None if steps.as_given and solver.dof else pilot,
+        pilot,
     )
     if len(sample.numbers) == (sample.total if sample.all_counts is None else len(sample.all_counts)):
         totals, verdicts = judging.of(sample.table, rows, evidence)
     else:
         totals, parts = state.source.total(judging, solver, "Judging")
         verdicts = joined(parts)
-    found = estimate(test, origin, totals.moments, shape)
+    constants = stray_variances(
+        x[:, ~varies], quantiles(x[:, ~varies], [0.5])[0], rows.counted(np.ones(len(x)))
+    )
+    shrinkage = settings.shrinkage
+    if shrinkage is None and settings.plain and not test.distance.shrinkage:
+        shrinkage = 0  # which alone follows a linear change of the columns
+    good = GoodRows(filled, own + 1e-250, min(1, share))
     model = FittedModel(
         schema=state.schema,
         test=test,
         strays=strays,
-        estimate=found.about_zero() if settings.centred else found,
+        estimate=estimate(test, origin, totals.moments, good, constants, shrinkage, settings.centred),
         dof=solver.dof or (1 / law.eta if law.eta else np.inf),
         skewed=test.preprocessing.transform.skewed,
         level_centres=_level_centres(rows, x, weights, state.schema),

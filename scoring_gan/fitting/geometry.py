@@ -63,10 +63,10 @@ class Geometry:
             if len(centres.means):
                 design = steps.design(self.rows.take(subsample(len(self.values), 2000))) - centres.means
                 between = (shifts := design @ centres.shifts[:, places]).T @ shifts / len(shifts)
-            scatter = law.root[places] @ law.root[places].T + between
+            scatter = law.block(places) + between
         else:
             law, places = self.model.estimate.law, np.array(pair)
-            scatter = self.model.estimate.scatter[np.ix_(pair, pair)]
+            scatter = law.block(places)
         spread, points = np.sqrt(scatter.diagonal()), np.zeros((200, len(steps.measured)))
         shape = Law(np.zeros(2), scatter / spread / spread[:, None]).outline(float(self.radius(chance, 2)))
         points[:, pair] = law.location[places] + spread * shape.T

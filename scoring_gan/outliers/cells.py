@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array, Index, Mask, quantiles
-from ..base.ellipse import HUGE, Ellipse, Moments
+from ..base.ellipse import HUGE, Ellipse
+from ..base.factors import FactorEllipse, is_wide, law_of
 from .tails import TailPrior, Tails, fit_tails
 from ..tables.preprocessing import LEVEL_RIDGE, studentising
 from ..tables.ties import Ties
@@ -99,7 +100,7 @@ class Regressions:
     """Of every column on the others."""
 
     basis: Basis
-    law: Ellipse  # Of the basis, then the labels' indicators
+    law: Ellipse | FactorEllipse  # Of the basis, then the labels' indicators
     support: float  # The total weight behind it
 
     def __call__(self, x: Array, labels: Array, weights: Array) -> Residuals:
@@ -127,18 +128,14 @@ def _regress(
 ) -> Regressions:
     design, support = np.hstack([basis(x), labels]), float(weights.sum())
     ridge = np.r_[np.repeat(RIDGES, basis.used.sum(1)), np.full(labels.shape[1], LEVEL_RIDGE)] / support
-    gaps = np.isnan(design).mean(0)
-
-    def penalised(mean: Array, covariance: Array, more: Array | float = 0) -> Ellipse:
-        extra = covariance.diagonal() * (more + shrinkage / max(0.01, 1 - shrinkage))
-        return Ellipse.of(mean, covariance + np.diag(ridge + extra))
-
+    gaps, inflation = np.isnan(design).mean(0), shrinkage / (1 - shrinkage)
     if start and gaps.any() and len(start.law.location) == len(gaps):
         law = start.law
     else:
-        law = penalised(*Moments.of(np.nan_to_num(design), weights).about(0), gaps)
+        law = law_of(np.nan_to_num(design), weights, None, gaps + inflation, ridge)
     for _ in range(EM_STEPS * bool(gaps.any())):
-        law = penalised(*law.given(design).moments(weights).about(law.location))
+        given = law.given(design)
+        law = law_of(given.imputed, weights, given.doubt(weights), inflation, ridge)
     return Regressions(basis, law, support)
 
 # %% ../../nbs/4_outliers/03_cells.ipynb #d9faab5a
@@ -195,7 +192,7 @@ def _fit_spreads(
     for _ in range(3):
         gradient = weighted @ excess(spreads).T[..., None] - (ridge * spreads.own.T)[..., None]
         spreads = replace(spreads, own=spreads.own + (inverse @ gradient)[..., 0].T)
-    if not rich:
+    if not rich or is_wide(*x.shape):
         return spreads
 
     shared, each = _shared_predictors(r, labels, x.shape[1]), np.arange(len(targets))
@@ -275,7 +272,7 @@ class CellTest:
         )
         z, (base, slopes, _) = fit.basis.standardised(x), self.spreads.own
         scaled = (z - fit.law.location) * fit.law.lengths
-        scores = scaled @ fit.law.precision
+        scores = fit.law.times_precision(scaled)
         d2, squares = np.einsum("ij,ij->i", scaled, scores), np.square(scores, out=scores)
         rest = np.log(0.2 + ((d2 - squares.max(1)) / max(1, p - 1)).clip(0, MOST_REST))
         least = np.exp(2 * np.minimum(slopes.min() * rest, slopes.max() * rest)) * (

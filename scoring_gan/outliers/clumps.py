@@ -14,6 +14,7 @@ from scipy import special
 
 from ..base.arrays import Array, Index, Mask, quantiles, subsample
 from ..base.ellipse import HUGE
+from ..base.factors import spectrum
 from ..tables.ties import Ties
 
 # %% auto #0
@@ -127,8 +128,8 @@ def _grown(z: Array, members: Mask) -> _Ball | None:
 
 
 def _is_round(offsets: Array) -> bool:
-    (m, p), variances = offsets.shape, np.linalg.eigvalsh(np.cov(offsets.T))
-    noise, variances = math.sqrt(p / m), variances / variances.mean()
+    (m, p), variances = offsets.shape, spectrum(offsets - offsets.mean(0))[0][::-1]
+    noise, variances = math.sqrt(p / m), variances * p / variances.sum()
     thin = m > 1.5 * p and variances[0] < THINNEST * (1 - noise) ** 2
     return bool(variances[-1] < THICKEST * (1 + noise) ** 2 and not thin)
 

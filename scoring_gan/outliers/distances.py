@@ -13,15 +13,17 @@ import torch
 from scipy import special
 
 from ..base.arrays import Array, Index, Mask, quantiles, subsample
-from ..base.ellipse import RIDGE, Conditioned, Ellipse, Moments
+from ..base.ellipse import RIDGE, Conditioned, Ellipse
+from ..base.factors import FactorEllipse, diagonal_of, law_of
+from ..base.factors import spectrum as spectrum
 from .tails import TailPrior, Tails, before_gap, fit_tails
 from ..solver.discriminator import dispersion
 from ..solver.step import taper
 
 # %% auto #0
 __all__ = ['DISTANCES', 'CUT_TAIL', 'CUT_ROWS', 'TAIL_ROWS', 'SHRINKAGES', 'FEW_ROWS', 'MANY_ROWS', 'MOST_STEPS', 'SETTLED',
-           'LEAST_SPREAD', 'held_out', 'as_whole', 'estimation_eta', 'distance_tails', 'DistanceTest', 'spectrum',
-           'refit', 'overdispersion']
+           'LEAST_SPREAD', 'held_out', 'as_whole', 'estimation_eta', 'distance_tails', 'DistanceTest', 'refit',
+           'overdispersion']
 
 # %% ../../nbs/4_outliers/02_distances.ipynb #7da7e1b5
 DISTANCES = TailPrior(top=(0.3, 0.9), gaussian=0.7, strays=0.02, apart=0.15)
@@ -82,7 +84,7 @@ def distance_tails(
 class DistanceTest:
     """The law of the good rows' residuals, and that of their distances from it."""
 
-    law: Ellipse
+    law: Ellipse | FactorEllipse
     support: float  # The total weight behind the law
     shrinkage: float
     rounding: float  # What rounding adds to a squared distance, for each cell
@@ -95,25 +97,26 @@ class DistanceTest:
         return d2 + self.rounding * given.seen
 
 # %% ../../nbs/4_outliers/02_distances.ipynb #aa81052b
-SHRINKAGES = np.r_[0, np.geomspace(1e-4, 1, 33)]
+SHRINKAGES = np.r_[0, np.geomspace(1e-4, 0.5, 23), 0.6, 0.7, 0.8, 0.9, 0.99]
 FEW_ROWS, MANY_ROWS = 3, 10  # For each column
 
 
-def spectrum(z: Array) -> tuple[Array, Array]:
-    """The leading eigenvalues of zᵀz, largest first, and their axes, through the smaller Gram matrix."""
-    wide = len(z) < z.shape[1]
-    widths, axes = (part[..., ::-1] for part in np.linalg.eigh(z @ z.T if wide else z.T @ z))
-    widths = widths * (widths > 1e-12 * widths[0])
-    return widths, z.T @ (axes / np.sqrt(np.where(widths > 0, widths, np.inf))) if wide else axes
+def _amounts(n: float, p: int, shrink: bool) -> Array:
+    """Those to choose from. A table with about as many columns as rows cannot do without."""
+    most = 1 / (1 + (n / (FEW_ROWS * p)) ** 2) if p > 1 and (shrink or n < FEW_ROWS * p) else 0
+    return SHRINKAGES[SHRINKAGES <= most][int(n <= 2 * p and p > 1) :]
 
 
 def _shrunk(z: Array, shares: Array, extra: Array, amounts: Array) -> tuple[float, Array]:
     """For standardised rows whose covariance lacks `extra`: the best amount, and the held-out distances."""
     (n, p), scaled, amounts = z.shape, z * np.sqrt(shares)[:, None], amounts[:, None]
     if n > p:
-        (widths, axes), floor = np.linalg.eigh(scaled.T @ scaled + extra), amounts + RIDGE
+        (widths, axes), floor = (
+            np.linalg.eigh(scaled.T @ scaled + (extra if extra.ndim > 1 else np.diag(extra))),
+            amounts + RIDGE,
+        )
     else:
-        (widths, axes), floor = spectrum(scaled), amounts + (1 - amounts) * extra.diagonal().mean() + RIDGE
+        (widths, axes), floor = spectrum(scaled), amounts + (1 - amounts) * diagonal_of(extra).mean() + RIDGE
     along, variances = (z @ axes) ** 2, (1 - amounts) * widths.clip(0) + floor
     across = ((z**2).sum(1) - along.sum(1)).clip(0) * (n <= p)
     d2 = (1 / variances @ along.T + across / floor).clip(1e-12)
@@ -135,9 +138,9 @@ def _scales(z: Array, step: Array) -> tuple[Array, Array]:
     return middle, np.where(scale > 0, scale, 1e-6 * np.abs(middle) + 1e-9 * (middle == 0))
 
 
-def _scatter(y: Array, shares: Array, extra: Array, shrinkage: float, spread: Array) -> Array:
-    correlation = (1 - shrinkage) * (Moments.of(y, shares).second + extra) + shrinkage * np.eye(len(spread))
-    return correlation * spread * spread[:, None]
+def _law(y: Array, shares: Array, extra: Array, shrinkage: float, centre: Array, spread: Array) -> Ellipse:
+    law = law_of(y, shares, extra, ridge=shrinkage / (1 - shrinkage))
+    return replace(law.scaled(math.sqrt(1 - shrinkage) * spread), location=centre)
 
 
 def refit(
@@ -158,21 +161,23 @@ def refit(
     middle, scale = _scales(z[good], step)
     x, seen = ((z - middle) / scale).clip(-1e12, 1e12), p - gaps.sum(1)
     filled, blur, kept = np.nan_to_num(x), (step / scale) ** 2 / 12, kept * (seen > 0)
-    most = (MANY_ROWS - n / p) / (MANY_ROWS - FEW_ROWS) if shrink or n < FEW_ROWS * p else 0
-    amounts = SHRINKAGES[SHRINKAGES <= max(0, most) * (p > 1)][int(n <= 2 * p and p > 1) :]
+    amounts = _amounts(n, p, shrink)
 
     length = (filled**2).sum(1) / seen.clip(1)
     weights = pulled = kept * np.minimum(1, (2 * np.median(length) + 0.5) / length.clip(1e-9)) ** 2 + 1e-60
-    doubt, tail = np.diag(weights @ gaps), 0.2
+    doubt, tail = weights @ gaps, 0.2
     for turn in range(MOST_STEPS):
         used, shares = pulled, pulled / pulled.sum()
-        centre, extra = shares @ filled, doubt / pulled.sum() + np.diag(blur)
-        spread = np.sqrt(shares @ (filled - centre) ** 2 + extra.diagonal())
+        centre, extra = shares @ filled, doubt / pulled.sum() + (np.diag(blur) if doubt.ndim > 1 else blur)
+        spread = np.sqrt(shares @ (filled - centre) ** 2 + diagonal_of(extra))
         spread = spread.clip(LEAST_SPREAD if n < FEW_ROWS * p else 1e-6)
-        y, extra = (filled - centre) / spread, extra / spread / spread[:, None]
+        y, extra = (
+            (filled - centre) / spread,
+            extra / spread / (spread[:, None] if extra.ndim > 1 else spread),
+        )
         shrinkage, d2 = _shrunk(y, shares, extra, amounts)
         if gaps.any():
-            given = Ellipse.of(centre, _scatter(y, shares, extra, shrinkage, spread)).given(x)
+            given = _law(y, shares, extra, shrinkage, centre, spread).given(x)
             filled, d2 = given.imputed, held_out(given.d2, shares, shrinkage)
         rounding, support = float(np.mean((step / scale / spread) ** 2) / 4), max(2, weights.sum())
         d2, least = (
@@ -188,7 +193,7 @@ def refit(
         doubt = given.doubt(weights) if gaps.any() else doubt
         if turn > 1 and np.abs(pulled / pulled.sum() - shares).sum() < SETTLED:
             break
-    law = Ellipse.of(middle + scale * centre, _scatter(y, shares, extra, shrinkage, scale * spread), tail)
+    law = replace(_law(y, shares, extra, shrinkage, middle + scale * centre, scale * spread), eta=tail)
     return DistanceTest(law, float(used.sum()), shrinkage, rounding, tails), used
 
 # %% ../../nbs/4_outliers/02_distances.ipynb #db4ac3fa

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..base.arrays import Array, Index
+from ..base.arrays import Array, Index, blocks
 
 # %% auto #0
 __all__ = ['KNOTS', 'FINENESS', 'REACH', 'GAP', 'FEW_APART', 'ROWS_PER_STRAGGLER', 'ETAS', 'ETA_PRIOR', 'ENOUGH_ABOVE',
@@ -66,16 +66,33 @@ class Tails:
     def _curves(self) -> dict[int, Array]:
         return {}
 
+    def _mixed(self, p: int, rows: slice) -> Array:
+        knots, moves, chances = (
+            _knots(p),
+            self._log_scale[rows, None] - np.log(self.scale[rows]),
+            self.chance[rows],
+        )
+        top, parts = np.full((len(moves), KNOTS), -np.inf), []
+        for eta, move, chance in zip(self.eta, moves.T, chances.T, strict=True):
+            if len(some := np.flatnonzero(chance)):
+                part = np.interp(knots + move[some, None], knots, _tabulated(p, eta)) + np.log(
+                    chance[some, None]
+                )
+                top[some] = np.maximum(top[some], part)
+                parts.append((some, part))
+        total = np.zeros_like(top)
+        for some, part in parts:
+            total[some] += np.exp((part - top[some]).clip(-50))  # less adds nothing, and underflow is slow
+        return top + np.log(total)
+
     def _curve(self, p: int) -> Array:
         """The log p-values (k, knots) of statistics over their typical scales."""
         if p not in self._curves:
-            knots, logs = _knots(p), np.full((len(self.scale), KNOTS), -np.inf)
-            for eta, scale, chance in zip(self.eta, self.scale.T, self.chance.T, strict=True):
-                if len(rows := np.flatnonzero(chance)):
-                    moved = knots + (self._log_scale - np.log(scale))[rows, None]
-                    part = np.interp(moved, knots, _tabulated(p, eta)) + np.log(chance[rows, None])
-                    logs[rows] = np.logaddexp(logs[rows], part)
-            self._curves[p] = (logs - logs[:, :1]).clip(max=0)
+            logs = np.empty((len(self.scale), KNOTS))
+            for rows in blocks(len(logs), KNOTS):
+                logs[rows] = self._mixed(p, rows)
+            logs -= logs[:, :1].copy()
+            self._curves[p] = logs.clip(max=0, out=logs)
         return self._curves[p]
 
     def log_p(self, d2: Array, which: Index | int = 0, p: int = 1) -> Array:
@@ -160,9 +177,12 @@ def fit_tails(d2: Array, p: int, least_eta: float, prior: TailPrior, grain: Arra
     eta = float(f"{max(least_eta, 1e-6):.1e}") + ETAS[: 1 if prior.gaussian == 1 else None]
     levels, own = np.unique(level, return_inverse=True)
     start = np.log(p * special.fdtri(p, 1 / eta, 1 - levels[:, None]))[own.ravel()]  # (k, laws)
-    excess = (tail[1:] - tail[0])[..., None]
-    strays = prior.strays * 2 / (math.pi * STRAY_WIDTH) / (1 + (excess / STRAY_WIDTH) ** 2)
-    likelihood = (np.log(_density(start + excess, p, eta) + strays) * (places[1:] < count)[..., None]).sum(0)
+    likelihood = np.empty(start.shape)
+    for some in blocks(len(start), len(tail)):
+        excess = (tail[1:, some] - tail[0, some])[..., None]
+        strays = prior.strays * 2 / (math.pi * STRAY_WIDTH) / (1 + (excess / STRAY_WIDTH) ** 2)
+        within = (places[1:, some] < count[some])[..., None]
+        likelihood[some] = (np.log(_density(start[some] + excess, p, eta) + strays) * within).sum(0)
     before = np.r_[prior.gaussian, (1 - prior.gaussian) * ETA_PRIOR[1:] / ETA_PRIOR.sum()][: len(eta)]
     likelihood, learned = np.exp(likelihood - likelihood.max(1, keepdims=True)), before[None]
     for _ in range(POOLING_STEPS):

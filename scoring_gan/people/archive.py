@@ -100,29 +100,41 @@ def decoded(node: Any, entries: Any) -> Any:
     return Record(tag=key, **{field: decoded(part, entries) for field, part in value.items()})
 
 # %% ../../nbs/7_people/08_archive.ipynb #8d778bbe
-def _parts(kind: Any) -> dict[str, Any]:
-    """For each field, the dataclass that its annotation names, as `list[Group]` does; else None."""
-    known = {
-        name: each
-        for name, each in vars(sys.modules[kind.__module__]).items()
-        if dataclasses.is_dataclass(each)
-    }
-    return {
-        field.name: next((known[word] for word in re.findall(r"\w+", str(field.type)) if word in known), None)
-        for field in dataclasses.fields(kind)
-    }
+def _parts(kind: Any) -> dict[str, list[Any]]:
+    """For each field, the dataclasses that its annotation names, as `list[Group]` does."""
+    parts = {}
+    for field in dataclasses.fields(kind):
+        owner = next(each for each in kind.__mro__ if field.name in vars(each).get("__annotations__", ()))
+        named = map(vars(sys.modules[owner.__module__]).get, re.findall(r"\w+", str(field.type)))
+        parts[field.name] = [each for each in named if dataclasses.is_dataclass(each)]
+    return parts
 
 
-def built(kind: Any, data: Any) -> Any:
-    """The dataclass `kind`, a list of them, or None, from decoded data."""
-    if kind is None or data is None:
+def built(kind: Any, data: Any, *others: Any) -> Any:
+    """The dataclass `kind`, a list of them, or None, from decoded data. An absent field has its default.
+
+    `others` are kinds with more fields, and one is built instead if the data have them all.
+    """
+    if data is None:
         return data
     if isinstance(data, list):
-        return [built(kind, item) for item in data]
-    return kind(**{name: built(part, getattr(data, name)) for name, part in _parts(kind).items()})
+        return [built(kind, item, *others) for item in data]
+    kind, given = (
+        next((each for each in others if _parts(each).keys() <= vars(data).keys()), kind),
+        vars(data),
+    )
+    return kind(
+        **{
+            name: built(kinds[0], given[name], *kinds[1:]) if kinds else given[name]
+            for name, kinds in _parts(kind).items()
+            if name in given
+        }
+    )
 
 
 def fields_of(kind: Any, path: str = "") -> Iterator[str]:
     """The path of every field that holds data."""
-    for name, part in _parts(kind).items():
-        yield from fields_of(part, f"{path}{name}.") if part else [path + name]
+    for name, kinds in _parts(kind).items():
+        yield from (
+            (each for part in kinds for each in fields_of(part, f"{path}{name}.")) if kinds else [path + name]
+        )

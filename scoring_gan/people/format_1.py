@@ -130,7 +130,10 @@ def converted(old: Any) -> tuple[FittedModel, RowResults]:
         test=_test(old._judge, old._rows, old.shrinkage_),
         strays=old._strays,
         estimate=Estimate(
-            replace(_ellipse(old._law), location=old.location_), old._factor, old.scatter_, old.precision_
+            replace(_ellipse(old._law), location=old.location_),
+            old._factor,
+            old.shrinkage_,
+            stored=(old.scatter_, old.precision_),
         ),
         dof=old.dof_,
         skewed=old.columns_.isin(old.skewed_),

@@ -8,6 +8,8 @@ from __future__ import annotations
 import math
 import os
 
+from ..base.factors import COLUMNS_PER_FACTOR
+
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'memory_needed', 'machine_memory', 'require_few_columns', 'require_memory', 'require_within_limits']
 
@@ -18,7 +20,7 @@ MAX_COLUMNS = 10_000
 def memory_needed(n: int, p: int, held: int) -> float:
     """Bytes for a fit of n rows, `held` of them in memory."""
     trained = min(held, 12_000 + 15 * p)
-    return 8 * p * (8 * p + 10 * trained + 2 * held) + 100 * held + 17 * n
+    return 8 * p * (8 * min(p, COLUMNS_PER_FACTOR * held) + 10 * trained + 2 * held) + 100 * held + 17 * n
 
 
 def machine_memory() -> float:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..base.arrays import Array, Mask, quantiles
-from ..base.ellipse import HUGE, Conditioned, Ellipse, Moments
+from ..base.ellipse import HUGE, Conditioned, Ellipse
+from ..base.factors import law_of
 from .categories import Category
 from .schema import Rows
 from .ties import Ties
@@ -85,6 +86,11 @@ class Preprocessing:
         altered = self.transform.skewed | (self.ties.levels != ~self.measured)
         return not (altered.any() or len(self.centres.means))
 
+    @property
+    def varies(self) -> Mask:
+        """The numeric columns that do not hold just one value."""
+        return self.measured | (self.ties.levels > 1)
+
     def cells(self, x: Array) -> Array:
         """With gaps at the sentinels and point masses."""
         if not len(self.ties.sentinels) and np.isnan(self.ties.point_mass).all():
@@ -109,7 +115,7 @@ class Preprocessing:
 
     def level_fits(self, rows: Rows, given: Conditioned, eta: float) -> Iterator[Array]:
         """For each category, the log likelihood (n, levels) of the rows' residuals, had they each level."""
-        every, eta = self.centres.shifts @ given.law.whitener.T, max(eta, 1e-6)
+        every, eta = given.law.whiten(self.centres.shifts), max(eta, 1e-6)
         for category, codes in zip(self.categories, rows.codes.T, strict=True):
             shifts, every = np.split(every, [len(category.levels)])
             y = given.whitened.clip(-1e6, 1e6) + category.indicators(codes) @ shifts
@@ -140,6 +146,6 @@ class Preprocessing:
             residuals = result.residuals(known, weights)
             if guesses_left:
                 middle = quantiles(residuals, [0.5])[0]
-                sums = Moments.of(np.nan_to_num(residuals - middle).clip(-HUGE, HUGE), weights)
-                known = result.labelled(rows, Ellipse.of(*sums.about(middle), eta=0.1))
+                law = law_of(middle + np.nan_to_num(residuals - middle), weights)
+                known = result.labelled(rows, replace(law, eta=0.1))
         return result, weights, residuals

@@ -15,8 +15,8 @@ from ..base.arrays import Array, Index, Mask, subsample
 
 # %% auto #0
 __all__ = ['Keys', 'MIXER', 'MOSTLY', 'FEWEST_DISTINCT', 'FEW_VALUES', 'MOST_SENTINELS', 'SENTINEL_REPEATS', 'SENTINEL_STEPS',
-           'SENTINEL_SHARE', 'COMMON_SENTINEL', 'MASS_SHARE', 'MASS_RATIO', 'MASS_ROWS', 'row_keys', 'copy_keys',
-           'sample_by_key', 'distinct_rows', 'Ties', 'find_ties']
+           'SENTINEL_SHARE', 'COMMON_SENTINEL', 'MASS_SHARE', 'MASS_RATIO', 'MASS_ROWS', 'HOLE_SLACK', 'row_keys',
+           'copy_keys', 'sample_by_key', 'distinct_rows', 'Ties', 'find_ties']
 
 # %% ../../nbs/3_tables/06_ties.ipynb #245cd86a
 Keys = NDArray[np.uint64]
@@ -64,6 +64,9 @@ FEW_VALUES = 11  # A scale from 0 to 10
 MOST_SENTINELS, SENTINEL_REPEATS, SENTINEL_STEPS, SENTINEL_SHARE = 3, 3, 7, 0.2
 COMMON_SENTINEL = 0.06  # A rarer one needs less of a gap, since a mistake about it costs less
 MASS_SHARE, MASS_RATIO, MASS_ROWS = 0.03, 4, 5  # Chance seldom makes one value so much commoner than the next
+HOLE_SLACK = (
+    3  # Between a hole's width and what its cells would fill, since a few dozen cells give a rough density
+)
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,16 @@ def _sentinels_first(values: Array, counts: Index) -> int:
     return 0
 
 
+def _fills_a_hole(values: Array, counts: Index) -> bool:
+    """Whether the commonest value's cells would fill the hole round it, at the density on either side."""
+    top, half = counts.argmax(), counts.max() // 2
+    below, above = np.repeat(values[:top], counts[:top]), np.repeat(values[top + 1 :], counts[top + 1 :])
+    if min(len(below), len(above)) <= half:
+        return False
+    hole, sides = above[0] - below[-1], above[half] - above[0] + below[-1] - below[-1 - half]
+    return bool(sides / HOLE_SLACK < hole < sides * HOLE_SLACK)
+
+
 def _describe(column: Array) -> tuple[float, int, float, Array]:
     values, counts = np.unique(column[~np.isnan(column)].clip(-1e300, 1e300), return_counts=True)
     start = _sentinels_first(values, counts)
@@ -115,6 +128,7 @@ def _describe(column: Array) -> tuple[float, int, float, Array]:
         return step, max(1, len(levels)), np.nan, sentinels
     top, second = np.r_[np.sort(counts)[::-1], 0][:2]
     mass = values[counts.argmax()] if top >= max(MASS_ROWS, MASS_SHARE * n, MASS_RATIO * second) else np.nan
+    mass = np.nan if np.isnan(mass) or _fills_a_hole(values, counts) else mass
     step = float(np.quantile(np.diff(values), 0.25)) if len(repeated) and len(values) > 2 else 0.0
     return step, 0, mass, sentinels
 
