@@ -35,7 +35,7 @@ def test_the_published_outliers_are_set_aside(source, published):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("regressors", REGRESSORS)
 def test_the_slopes_are_as_good_as_those_of_the_good_rows(kind, regressors):
-    problems = [problem(kind, regressors, 800, 12, 0.25, seed) for seed in range(100, 103)]
+    problems = [problem(kind, regressors, 800, 12, 0.25, seed) for seed in range(100, 106)]
     errors = [each.squared_error(RobustRegression().fit(each.x, each.y).coef_) for each in problems]
     assert sum(errors) < 1.15**2 * sum(each.limit for each in problems)
 

@@ -186,13 +186,10 @@ def trimmed(
     suspect: Mask | bool = False,
 ) -> Trimmed:
     """Refit until the kept rows are those that agree with the line."""
-    barred, fit, tried = (
-        np.where(allowed, -np.inf, np.inf),
-        _judged(line, allowed, cut, scale),
-        [line.weights],
-    )
+    ignored = np.where(allowed | suspect, -np.inf, np.inf)  # a barred suspect shows that strays are about
+    fit, tried = _judged(line, allowed, cut, scale), [line.weights]
     for _ in range(MOST_STEPS):
-        strays = stray_rate(fit.log_p, barred)
+        strays = stray_rate(fit.log_p, ignored)
         least = LOG_PS[(membership(LOG_PS, -np.inf + LOG_PS, strays) > 0.5).sum() - 1]
         agreeing = allowed & (fit.log_p > np.where(suspect, max(least, ORDINARY), least))
         weights = _with_every_level(agreeing, fit.line, allowed) / (1 + fit.eta * fit.t**2)
