@@ -675,6 +675,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'scoring_gan/fitting/fit.py'),
                                          'scoring_gan.fitting.fit._counts_once': ( '5_fitting/fit.html#_counts_once',
                                                                                    'scoring_gan/fitting/fit.py'),
+                                         'scoring_gan.fitting.fit._good_rows': ( '5_fitting/fit.html#_good_rows',
+                                                                                 'scoring_gan/fitting/fit.py'),
                                          'scoring_gan.fitting.fit._law_and_groups': ( '5_fitting/fit.html#_law_and_groups',
                                                                                       'scoring_gan/fitting/fit.py'),
                                          'scoring_gan.fitting.fit._level_centres': ( '5_fitting/fit.html#_level_centres',

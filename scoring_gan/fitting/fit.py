@@ -349,55 +349,52 @@ def _level_centres(rows: Rows, x: Array, weights: Array, schema: Schema) -> list
     ]
 
 
-def _conclude(state: Fitting, settings: Settings) -> Fitted:
+def _good_rows(
+    state: Fitting, test: OutlierTest, x: Array, weights: Array, solver: Solver
+) -> tuple[GoodRows, Ellipse | None]:
+    """Those that set the shrinkage. Also the law that fills gaps, if the estimate needs the rows' moments."""
     assert (seen := state.reviewed)
-    test, rows, sample, solver = (
-        _outlier_test(state, seen, settings),
-        state.rows,
-        state.sample,
-        settings.solver,
-    )
-    evidence, law = test(rows), test.distance.law
-    fair = slice(None) if rows.counts is None else fair_draw(state.keys, len(state.keys), rows.counts)
-    strays = stray_rate(evidence.log_p[fair], evidence.log_odds[fair])
-    x = np.where(evidence.mended, np.nan, rows.x) if evidence.mended.any() else rows.x
-    weights, steps = (
-        rows.counted(good_weights(evidence, strays, sample.effective)) + 1e-250,
-        test.preprocessing,
-    )
-    some = state.used[
-        sample_by_key(state.keys[state.used], max(len(seen.candidate.pilot), EM_CELLS // x.shape[1]))
-    ]
-    pilot, varies = None, steps.varies
+    rows, used, law, steps = state.rows, state.used, test.distance.law, test.preprocessing
+    some = used[sample_by_key(state.keys[used], max(len(seen.candidate.pilot), EM_CELLS // x.shape[1]))]
+    pilot = None
     if not (steps.as_given and (solver.dof or _believed(seen) and not law.eta)):
         pilot = gaussian_fit(x[some], weights[some], test.distance.shrinkage, written_out=False)
     if pilot and not steps.as_given:
-        filled, own = pilot.given(x[some]).imputed[:, varies], weights[some]
+        filled, own = pilot.given(x[some]).imputed[:, steps.varies], weights[some]
     else:
-        filled, own = law.given(x[some][:, varies]).imputed, test.fitted.weights_of(rows.take(some))[:, 1]
-    share = len(some) / len(state.used) * rows.counted(np.ones(len(x))).sum() / sample.effective
-    origin = pilot.location if pilot else quantiles(x[some[:100]], [0.5])[0]
+        filled = law.given(x[some][:, steps.varies]).imputed
+        own = test.fitted.weights_of(rows.take(some))[:, 1]
+    share = len(some) / len(used) * rows.counted(np.ones(len(x))).sum() / state.sample.effective
+    return GoodRows(filled, own + 1e-250, min(1, share)), pilot
 
-    judging = Judging(
-        state.schema,
-        test,
-        strays,
-        sample.effective,
-        sample.all_counts,
-        pilot,
-    )
+
+def _conclude(state: Fitting, settings: Settings) -> Fitted:
+    assert (seen := state.reviewed)
+    test, rows, sample = _outlier_test(state, seen, settings), state.rows, state.sample
+    evidence, law, solver = test(rows), test.distance.law, settings.solver
+    fair = slice(None) if rows.counts is None else fair_draw(state.keys, len(state.keys), rows.counts)
+    strays = stray_rate(evidence.log_p[fair], evidence.log_odds[fair])
+    x = np.where(evidence.mended, np.nan, rows.x) if evidence.mended.any() else rows.x
+    weights = rows.counted(good_weights(evidence, strays, sample.effective)) + 1e-250
+    good, pilot = _good_rows(state, test, x, weights, solver)
+
+    judging = Judging(state.schema, test, strays, sample.effective, sample.all_counts, pilot)
     if len(sample.numbers) == (sample.total if sample.all_counts is None else len(sample.all_counts)):
         totals, verdicts = judging.of(sample.table, rows, evidence)
     else:
         totals, parts = state.source.total(judging, solver, "Judging")
         verdicts = joined(parts)
-    constants = stray_variances(
-        x[:, ~varies], quantiles(x[:, ~varies], [0.5])[0], rows.counted(np.ones(len(x)))
+
+    still, origin = ~test.preprocessing.varies, pilot.location if pilot else np.zeros(x.shape[1])
+    usual = quantiles(x[:, still], [0.5])[0]
+    if not pilot:
+        origin[still] = usual
+    constants, shrinkage = (
+        stray_variances(x[:, still], usual, rows.counted(np.ones(len(x)))),
+        settings.shrinkage,
     )
-    shrinkage = settings.shrinkage
     if shrinkage is None and settings.plain and not test.distance.shrinkage:
         shrinkage = 0  # which alone follows a linear change of the columns
-    good = GoodRows(filled, own + 1e-250, min(1, share))
     model = FittedModel(
         schema=state.schema,
         test=test,
