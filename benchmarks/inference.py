@@ -18,7 +18,6 @@ from benchmarks import corpus
 from benchmarks.running import run
 from scoring_gan import ScoringGAN, compare
 from scoring_gan.base.arrays import Array
-from scoring_gan.fitting.intervals import intervals
 from scoring_gan.game.contamination import Law, autoregressive
 
 COLUMNS, BAD_SHARE, LEVEL = 5, 0.1, 0.05
@@ -42,7 +41,7 @@ def coverage(n: int, seeds: range) -> pd.DataFrame:
         spread = np.full(COLUMNS, 1 / math.sqrt(1 - 2 / dof))
         truth = np.r_[np.zeros(COLUMNS), spread, SCATTER[np.triu_indices(COLUMNS, 1)]]
         tables = (table(n, dof, kind, np.random.default_rng([seed, n])) for seed in seeds)
-        found = (intervals(ScoringGAN().fit(x).model_, 1 - LEVEL) for x in tables)
+        found = (ScoringGAN().fit(x).intervals(1 - LEVEL) for x in tables)
         held = pd.concat([(each.low < truth) & (truth < each.high) for each in found])
         lines[n, tails, kind] = held.groupby(level=0, sort=False).mean()
     return pd.DataFrame(lines).T.rename_axis(["rows", "tails", "bad rows"])

@@ -10,21 +10,16 @@ from statsmodels.stats.multivariate import test_mvmean_2indep as two_means
 
 from benchmarks.inference import hotelling, table
 from scoring_gan import ScoringGAN, compare, fit_many, load, save
-from scoring_gan.fitting.intervals import intervals as of_model
-
-
-def intervals(model, level=0.95):
-    return of_model(model.model_, level, model.assume_centered)
 
 
 def widths(model):
-    found = intervals(model)
+    found = model.intervals()
     return (found.high - found.low).to_numpy()
 
 
 def test_intervals_cover_under_heavy_tails():
     rng = np.random.default_rng(0)
-    found = pd.concat(map(intervals, fit_many([table(300, 4, "wild", rng) for _ in range(80)])))
+    found = pd.concat(each.intervals() for each in fit_many([table(300, 4, "wild", rng) for _ in range(80)]))
     apart = (found.column.cat.codes - found.other.cat.codes).abs()
     truth = np.select([found.index == "centre", found.index == "spread"], [0, math.sqrt(2)], 0.5**apart)
     assert ((found.low < truth) & (truth < found.high)).groupby(level=0).mean().between(0.91, 0.985).all()
@@ -39,26 +34,26 @@ def test_weighted_rows_count_for_their_effective_number():
 def test_the_table_has_the_fitted_values_and_survives_a_save(tmp_path):
     X = pd.DataFrame(table(60, 4, "none", np.random.default_rng(0)), columns=list("abcde")).assign(same=1.5)
     model = ScoringGAN().fit(X)
-    found, spread = intervals(model), np.sqrt(model.covariance_.diagonal())
+    found, spread = model.intervals(), np.sqrt(model.covariance_.diagonal())
     assert found.column[:5].tolist() == list("abcde") and len(found) == 20
     np.testing.assert_allclose(found.estimate[:10], np.r_[model.location_[:5], spread[:5]])
     np.testing.assert_allclose(found.estimate.iloc[10], model.covariance_[0, 1] / spread[0] / spread[1])
-    assert (intervals(model, 0.99).high > found.high).all()
+    assert (model.intervals(0.99).high > found.high).all()
     save(model, tmp_path / "fit.npz", rows=False)
-    pd.testing.assert_frame_equal(intervals(load(tmp_path / "fit.npz")), found)
-    assert "centre" not in intervals(ScoringGAN(assume_centered=True).fit(X)).index
+    pd.testing.assert_frame_equal(load(tmp_path / "fit.npz").intervals(), found)
+    assert "centre" not in ScoringGAN(assume_centered=True).fit(X).intervals().index
     with pytest.raises(ValueError, match="such as 0.95"):
-        intervals(model, 95)
+        model.intervals(95)
 
 
 @pytest.mark.parametrize("shape", [(2, 1), (3, 2), (50, 1), (20, 60)])
 def test_intervals_of_any_shape(shape):
-    found = intervals(ScoringGAN().fit(np.random.default_rng(0).normal(size=shape)))
+    found = ScoringGAN().fit(np.random.default_rng(0).normal(size=shape)).intervals()
     assert len(found) == shape[1] * (shape[1] + 3) / 2 and (found.low < found.high).all()
 
 
 def test_a_spread_that_may_be_infinite_has_no_upper_limit():
-    found = intervals(ScoringGAN().fit(table(1000, 1, "none", np.random.default_rng(0))))
+    found = ScoringGAN().fit(table(1000, 1, "none", np.random.default_rng(0))).intervals()
     assert (np.isinf(found.high) == (found.index == "spread")).all()
 
 
@@ -116,3 +111,9 @@ def test_one_column_or_more_columns_than_rows(p):
     x, y = np.random.default_rng(0).normal(size=(2, 50, p))
     same = compare(x, y)
     assert min(same.p_centre, same.p_scatter) > 0.01 and compare(x, y + 1).p_centre < 1e-3
+
+
+def test_shrinkage_does_not_move_an_interval():
+    x = np.exp(table(200, math.inf, "none", np.random.default_rng(0)) / 2)
+    plain, shrunk = (ScoringGAN(shrinkage=amount).fit(x).intervals().iloc[10] for amount in (0, 0.9))
+    assert shrunk.low == shrunk.estimate < plain.low and shrunk.high == pytest.approx(plain.high)

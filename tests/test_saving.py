@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scoring_gan import Beta, RobustLDA, RobustPCA, Savage, ScoringGAN, fit_many, load, save
+from scoring_gan import Beta, RobustLDA, RobustPCA, RobustRegression, Savage, ScoringGAN, fit_many, load, save
 from scoring_gan.game.contamination import contaminated
 from scoring_gan.people import saving
 from scoring_gan.people.archive import decoded, fields_of
@@ -104,6 +104,27 @@ def test_components_and_classifiers_come_back(estimator, tmp_path):
     back = load(tmp_path / "fit.npz")
     np.testing.assert_array_equal(back.transform(FRAME), model.transform(FRAME))
     assert vars(back).keys() == vars(model).keys() and repr(back) == repr(model)
+
+
+@pytest.mark.parametrize("rows", [True, False])
+def test_a_regression_comes_back(rows, tmp_path):
+    y = (table := awkward_table()).pop("m5")
+    model = RobustRegression(["site"], 0.05, ScoringGAN(tails=5)).fit(table, y)
+    save(model, tmp_path / "fit.npz", rows)
+    back = load(tmp_path / "fit.npz")
+    np.testing.assert_array_equal(back.predict(table), model.predict(table))
+    pd.testing.assert_frame_equal(back.summary(), model.summary())
+    assert vars(back).keys() == vars(model).keys() and repr(back) == repr(model)
+    if rows:
+        pd.testing.assert_frame_equal(back.residuals_, model.residuals_)
+    else:
+        assert not len(back.outliers_) and not hasattr(back, "residuals_")
+
+
+@pytest.mark.parametrize("name", ["1/long", "1/wide", "2/awkward", "2/short"])
+def test_stored_fits_have_intervals(name):
+    found = load(FITS / f"{name}.npz").intervals()
+    assert np.isfinite(found.low).all() and (found.low < found.high).all()
 
 
 def test_a_file_that_is_damaged_anywhere_is_named(tmp_path):

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import estimator_html_repr
+from sklearn.utils.validation import check_is_fitted
 
 from ..base.arrays import Array, Mask
 from ..base.result import Round
@@ -39,6 +40,7 @@ from .summary import as_html
 from ..fitting.fit import Fitted, Settings, fit_source
 from ..fitting.games import Solver
 from ..fitting.geometry import Geometry
+from ..fitting.intervals import intervals
 from ..fitting.model import FittedModel, Judgement, in_order
 from ..fitting.sources import Local
 from ..game.scores import ScoringRule, as_rule, require_slope
@@ -208,6 +210,11 @@ class ScoringGAN(OutlierMixin, TakesGaps):
     def history_(self) -> pd.DataFrame:
         """The rounds of the last game."""
         return pd.DataFrame(self.model_.history, columns=Round._fields)
+
+    def intervals(self, level: float = 0.95) -> pd.DataFrame:
+        """A line for each centre, spread and correlation: its column, other, estimate, low and high."""
+        check_is_fitted(self)
+        return intervals(self.model_, level, bool(self.assume_centered))
 
     def _read(self, X: Any) -> Iterator[tuple[Table, Rows]]:
         """X as one table, or piece by piece if it is long."""

@@ -39,25 +39,14 @@ def tail_of(level: Any) -> float:
 # %% ../../nbs/5_fitting/09_intervals.ipynb #c9aae803
 def unseen(p: int, eta: float, rows: float, tail: float) -> float:
     """What to add to the upper limit of a log variance."""
-    if eta >= 0.5:
-        return math.inf
+    if not 0 < eta < 0.5:
+        return math.inf if eta else 0
     return max(0, -math.log(radial_moments(p, eta, -math.log(tail) / rows)[0] * (1 - 2 * eta)))
 
 # %% ../../nbs/5_fitting/09_intervals.ipynb #d2cb9a01
 def _correlations(scatter: Array) -> Array:
     spread = np.sqrt(scatter.diagonal())
     return np.asarray(scatter / spread / spread[:, None])
-
-
-def _unshrunk(model: FittedModel, shown: Array, centre: Array) -> Array:
-    """The correlations of the columns that vary, about this centre."""
-    test = model.test
-    if not test.preprocessing.as_given or test.distance.shrinkage == 1:
-        return shown
-    law, offset = test.distance.law, test.distance.law.location - centre
-    scatter = law.scatter / (1 - test.distance.shrinkage)
-    np.fill_diagonal(scatter, law.spread**2)
-    return _correlations(scatter + np.outer(offset, offset) / model.estimate.factor)
 
 
 def intervals(
@@ -67,13 +56,16 @@ def intervals(
 ) -> pd.DataFrame:
     """A line for each centre, spread and correlation of the columns that vary."""
     tail, rows, law, steps = tail_of(level), good_rows(model), model.estimate.law, model.test.preprocessing
-    varies = steps.measured | (steps.ties.levels > 1)
+    varies, factor, unshrunk = steps.varies, model.estimate.factor, model.estimate.unshrunk
     centre, scale, shown = (
         law.location[varies],
         law.spread[varies],
-        _correlations(law.scatter[varies][:, varies]),
+        _correlations(law.block(np.flatnonzero(varies))),
     )
-    spread, rho = scale * math.sqrt(model.estimate.factor), _unshrunk(model, shown, centre)
+    spread, rho = (
+        scale * math.sqrt(factor),
+        shown if unshrunk is None else _correlations(unshrunk[varies][:, varies]),
+    )
     variances = variances_under(law.eta, scale if steps.as_given else spread, rho, rows, steps.as_given)
 
     dof = max(rows - 3, 1e-2)  # Fisher's, and near enough for the others

@@ -21,6 +21,7 @@ from ..base.arrays import Array
 from ..estimator.lda import Classes, RobustLDA
 from ..estimator.model import RowResults, ScoringGAN
 from ..estimator.pca import RobustPCA
+from ..estimator.regression import Regression, RobustRegression
 from ..fitting.model import FittedModel
 from ..game.scores import Beta, Boosting, Log, Quadratic, Savage
 from ..outliers.verdict import FittedRows
@@ -34,7 +35,7 @@ __all__ = ['VERSION', 'ESTIMATORS', 'RULES', 'Components', 'Saved', 'save', 'loa
 
 # %% ../../nbs/7_people/10_saving.ipynb #67aab514
 VERSION = 2
-ESTIMATORS = {each.__name__: each for each in (ScoringGAN, RobustPCA, RobustLDA)}
+ESTIMATORS = {each.__name__: each for each in (ScoringGAN, RobustPCA, RobustLDA, RobustRegression)}
 RULES = {each.__name__: each for each in (Log, Quadratic, Boosting, Beta)}
 
 
@@ -61,6 +62,7 @@ class Saved:
     offset: float | None = None
     components: Components | None = None
     classes: Classes | None = None
+    regression: Regression | None = None
 
 # %% ../../nbs/7_people/10_saving.ipynb #4b279b09
 def _plain(setting: Any) -> Any:
@@ -75,9 +77,7 @@ def _plain(setting: Any) -> Any:
 
 def _settings(estimator: Any) -> dict[str, Any]:
     if type(estimator) not in ESTIMATORS.values():
-        raise ValueError(
-            f"Only ScoringGAN, RobustPCA and RobustLDA can be saved. Pickle a {type(estimator).__name__}."
-        )
+        raise ValueError(f"Only {', '.join(ESTIMATORS)} can be saved. Pickle a {type(estimator).__name__}.")
     return {name: _plain(setting) for name, setting in estimator.get_params(deep=False).items()}
 
 
@@ -99,6 +99,10 @@ def _saved(estimator: Any, rows: bool) -> Saved:
         return replace(
             saved, classes=replace(estimator.model_, outliers=estimator.outliers_[: None if rows else 0])
         )
+    if isinstance(estimator, RobustRegression):
+        return replace(
+            saved, regression=estimator.model_ if rows else replace(estimator.model_, residuals=None)
+        )
     if isinstance(pca := estimator, RobustPCA):
         parts = pca.components_, pca.explained_variance_, pca.explained_variance_ratio_, pca.cutoffs_
         saved, estimator = replace(saved, components=Components(*parts)), pca.estimator_
@@ -116,8 +120,8 @@ def _estimator(saved: Saved) -> Any:
     inner.n_features_in_ = saved.n_features
     if saved.feature_names is not None:
         inner.feature_names_in_ = saved.feature_names
-    if saved.classes:
-        return estimator.take_model(saved.classes)
+    if learned := saved.classes or saved.regression:
+        return estimator.take_model(learned)
     no_rows = RowResults(pd.RangeIndex(0), np.zeros(0), np.zeros(0), np.zeros(0, bool))
     inner.take_model(saved.model, saved.rows or no_rows, saved.offset)
     if found := saved.components:
@@ -159,7 +163,7 @@ def _from_format_1(old: Any) -> Saved:
 
 # %% ../../nbs/7_people/10_saving.ipynb #77d216f3
 def save(
-    model: BaseEstimator,  # A fitted `ScoringGAN`, `RobustPCA` or `RobustLDA`
+    model: BaseEstimator,  # A fitted `ScoringGAN`, `RobustPCA`, `RobustLDA` or `RobustRegression`
     path: str | Path,
     rows: bool = True,  # Whether to keep the fitted rows' labels, keys and verdicts
 ) -> None:
