@@ -21,8 +21,9 @@ from .entry import with_fitted_columns
 from .model import ScoringGAN
 from .settings import log_level, suitable_threads
 from .summary import listed
-from ..fitting.covariance import gaussian_fit, good_weights
+from ..fitting.covariance import gaussian_fit
 from ..fitting.sampling import Variances, variances_among
+from ..outliers.membership import membership
 from ..tables.ties import row_keys, sample_by_key
 
 # %% auto #0
@@ -200,10 +201,8 @@ def _good_rows(estimator: ScoringGAN, X: Any) -> pd.DataFrame:
     """Of the fitted table, with wrong cells as gaps."""
     model = estimator.model_
     evidence = model.test(rows := model.read(with_fitted_columns(estimator, X))[1])
-    x, good = (
-        np.where(evidence.mended, np.nan, rows.x),
-        good_weights(evidence, model.strays, model.rows) > 0.5,
-    )
+    x = np.where(evidence.mended, np.nan, rows.x)
+    good = membership(evidence.log_p_mended, evidence.log_odds, model.strays) > 0.5
     return pd.DataFrame(x[good], columns=estimator.columns_)
 
 
