@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..fitting.intervals import design_effects_of, good_rows
+
 # %% auto #0
 __all__ = ['NOTABLE_SHRINKAGE', 'counted', 'listed', 'to_digit', 'spreads', 'column_table', 'about_rows', 'about_fit', 'as_html']
 
@@ -80,6 +82,13 @@ def about_fit(model: Any) -> list[str]:
         "Tails: "
         + ("Gaussian." if math.isinf(model.dof_) else f"Student t with {model.dof_:.1f} degrees of freedom.")
     ]
+    if model.model_.test.dependence:
+        worth = np.sort(good_rows(model.model_) / design_effects_of(model.model_))[[0, -1]]
+        span = " to ".join(dict.fromkeys(f"{each:,.0f}" for each in worth))
+        lines.append(
+            f"The rows are dependent in time, and for a column are worth {span} independent ones. "
+            "Intervals, and the p-values of new rows, allow for that."
+        )
     for reason in dict.fromkeys(model.set_aside_.values()):
         names = [name for name, why in model.set_aside_.items() if why == reason]
         lines.append(f"Set aside ({reason}): {listed(names)}.")

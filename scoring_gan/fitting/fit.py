@@ -28,6 +28,12 @@ from scoring_gan.fitting.covariance import (
     stray_variances,
 )
 from .games import Outcome, Solver
+from scoring_gan.fitting.in_time import (
+    dependence_of,
+    design_effects_in,
+    with_evident_groups,
+    with_evident_skew,
+)
 from .model import FittedModel
 from .sources import Sample, Source
 from .streaming import Weighing, feed_of
@@ -59,6 +65,7 @@ from ..outliers.verdict import FittedRows, OutlierTest, Shares
 from ..solver.solve import Feed
 from ..tables.categories import find_categories
 from ..tables.columns import require_fittable
+from ..tables.dates import find_dates
 from ..tables.preprocessing import Centres, Preprocessing
 from ..tables.schema import Rows, Schema
 from ..tables.ties import Keys, Ties, distinct_rows, find_ties, row_keys, sample_by_key
@@ -97,6 +104,7 @@ class Fitting:
     on_all_rows: bool = False  # Whether a long or weighted table has come to its last game
     feed: Feed | None = None  # For that game
     may_trust: bool = True  # Not if a fair draw had too few rows for that, however many light ones there are
+    design_effects: Array | None = None  # Of the numeric columns, if the rows are dependent in time
     reviewed: Review | None = None  # Once no game is left to play
 
 
@@ -152,6 +160,7 @@ def _begin(source: Source, settings: Settings) -> Fitting:
     schema = Schema.of(
         table, find_categories(table, sample.given, ties, None if settings.plain else settings.categories)
     )
+    schema = replace(schema, dates=find_dates(table, sample.given))
     measured, rows = _measured(x, ties, schema), schema.rows(table, sample.given, sample.counts)
     if not settings.plain:
         some, codes, *_ = rows.take(first[fair_draw(keys[first], CLUMP_ROWS, _counts_at(rows, first))])
@@ -217,12 +226,14 @@ def _on_all_rows(state: Fitting, seen: Review, solver: Solver) -> Fitting:
 
 def _after(state: Fitting, game: Outcome | None, settings: Settings) -> Fitting:
     solver, candidate = settings.solver, state.candidate
+    state = replace(state, design_effects=(effects := design_effects_in(candidate, game)))
     if solver.final:
         nowhere = np.full(len(candidate.pilot), -np.inf)
         return replace(state, reviewed=Review(candidate, game, True, None, nowhere > 0, nowhere, np.inf))
     seen = review(candidate, game)
+    seen = seen if effects is None else with_evident_groups(seen)
     if not state.on_all_rows and (better := revised(seen, solver.eta, settings.plain)):
-        return replace(state, candidate=better)
+        return replace(state, candidate=with_evident_skew(better, seen, effects))
     if state.on_all_rows or state.sample.whole and state.rows.counts is None:
         return replace(state, reviewed=replace(seen, trusted=seen.trusted and state.may_trust))
     return _on_all_rows(state, seen, solver)
@@ -314,11 +325,19 @@ def _outlier_test(state: Fitting, seen: Review, settings: Settings) -> OutlierTe
         x, kept = steps.cells(rows.x).copy(), np.where(own > 1e-9, 1, FAR_WEIGHT) * good[pilot]
         x[:, steps.measured] += 0 * residuals
         cells, weights[pilot, 2] = fit_cells(
-            x, test.labels(rows), steps.transform, steps.ties, kept, distance.shrinkage
+            x,
+            test.labels(rows),
+            steps.transform,
+            steps.ties,
+            kept,
+            distance.shrinkage,
+            design_effects=1 if state.design_effects is None else state.design_effects,
         )
         dispersion = 1 if seen.trusted else overdispersion(distance.law.given(residuals), own * good[pilot])
         core = fit_core(x[good[pilot]]) if dispersion > 1 else None
         test = replace(test, cells=cells, core=core, dispersion=dispersion, shares=Shares.of(dispersion))
+    if (effects := state.design_effects) is not None:
+        test = replace(test, dependence=dependence_of(test, candidate, weights, effects, state.sample))
     return replace(test, fitted=FittedRows(candidate.keys[order], weights[order]))
 
 # %% ../../nbs/5_fitting/07_fit.ipynb #efae1716
@@ -378,7 +397,8 @@ def _conclude(state: Fitting, settings: Settings) -> Fitted:
     weights = rows.counted(good_weights(evidence, strays, sample.effective)) + 1e-250
     good, pilot = _good_rows(state, test, x, weights, solver)
 
-    judging = Judging(state.schema, test, strays, sample.effective, sample.all_counts, pilot)
+    schema = state.schema if test.dependence else replace(state.schema, dates=None)
+    judging = Judging(schema, test, strays, sample.effective, sample.all_counts, pilot)
     if len(sample.numbers) == (sample.total if sample.all_counts is None else len(sample.all_counts)):
         totals, verdicts = judging.of(sample.table, rows, evidence)
     else:
@@ -396,7 +416,7 @@ def _conclude(state: Fitting, settings: Settings) -> Fitted:
     if shrinkage is None and settings.plain and not test.distance.shrinkage:
         shrinkage = 0  # which alone follows a linear change of the columns
     model = FittedModel(
-        schema=state.schema,
+        schema=schema,
         test=test,
         strays=strays,
         estimate=estimate(test, origin, totals.moments, good, constants, shrinkage, settings.centred),

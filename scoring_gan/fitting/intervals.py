@@ -21,13 +21,19 @@ from .sources import WHOLE
 from ..tables.chunks import sample_rows
 
 # %% auto #0
-__all__ = ['good_rows', 'tail_of', 'unseen', 'intervals']
+__all__ = ['good_rows', 'design_effects_of', 'tail_of', 'unseen', 'intervals']
 
 # %% ../../nbs/5_fitting/09_intervals.ipynb #c4ea9582
 def good_rows(model: FittedModel) -> float:
-    """How many independent rows the estimates are worth."""
+    """How many rows the estimates are worth, if those are independent."""
     held = model.rows <= WHOLE * sample_rows(len(model.schema.columns))
     return model.test.distance.support if held else model.rows * (1 - model.contamination)
+
+
+def design_effects_of(model: FittedModel) -> Array:
+    """Of the columns that vary."""
+    varies, found = model.test.preprocessing.varies, model.test.dependence
+    return found.design_effects[varies] if found else np.ones(varies.sum())
 
 
 def tail_of(level: Any) -> float:
@@ -68,15 +74,16 @@ def intervals(
     )
     variances = variances_under(law.eta, scale if steps.as_given else spread, rho, rows, steps.as_given)
 
-    dof = max(rows - 3, 1e-2)  # Fisher's, and near enough for the others
-    reach, every = min(float(stats.t.isf(tail, dof)), 1e100) / math.sqrt(dof), np.arange(len(centre))
+    dof = np.maximum((rows - 3) / design_effects_of(model), 1e-2)  # Fisher's, and near enough for the others
+    reach, every = np.minimum(stats.t.isf(tail, dof), 1e100) / np.sqrt(dof), np.arange(len(centre))
     pairs, wide = np.triu_indices(len(centre), 1), reach * np.sqrt(variances.spread)
+    between = np.minimum(reach[pairs[0]], reach[pairs[1]]) * np.sqrt(variances.correlation[pairs])
     middle = np.arctanh(rho[pairs].clip(RIDGE - 1, 1 - RIDGE))
     with np.errstate(over="ignore"):
         limits = {
             "centre": centre + np.outer([-1, 1], reach * np.sqrt(variances.centre)),
             "spread": spread * np.exp(np.array([-wide, wide + unseen(len(centre), law.eta, rows, tail)]) / 2),
-            "correlation": np.tanh(middle + np.outer([-1, 1], reach * np.sqrt(variances.correlation[pairs]))),
+            "correlation": np.tanh(middle + np.outer([-1, 1], between)),
         }
     (low, high), estimates = np.hstack(list(limits.values())), np.r_[centre, spread, shown[pairs]]
     names = model.schema.columns[varies].to_flat_index()

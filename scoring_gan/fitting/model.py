@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..base.ellipse import student_log_density
 from .covariance import Estimate
 from ..outliers.explanation import Diagnosis, diagnose
 from ..outliers.membership import Group, membership
-from ..outliers.verdict import Evidence, OutlierTest
+from ..outliers.verdict import Evidence, OutlierTest, in_row_order
 from ..tables.columns import Table
 from ..tables.schema import Rows, Schema
 
@@ -75,14 +75,12 @@ class FittedModel:
         unreadable, parts = np.zeros(rows.x.shape, bool), []
         for cell in table.unreadable:
             unreadable[cell] = True
-        for some in (flagged[block] for block in blocks(len(flagged), 3 * self.test.width) if len(flagged)):
+        for test, lines in self.test.pieces(rows.take(flagged), 3 * self.test.width) if len(flagged) else ():
+            some, narrower = flagged[lines], self.test.distance.law.spread[0] / test.distance.law.spread[0]
             own = Evidence._make(part[some] for part in evidence)
-            parts.append(diagnose(self.test, self.groups, rows.take(some), own, unreadable[some]))
-        diagnosis = (
-            Diagnosis._make(map(np.concatenate, zip(*parts, strict=True)))
-            if parts
-            else Diagnosis.none(len(self.skewed))
-        )
+            groups = [replace(each, whitened=narrower * each.whitened) for each in self.groups]
+            parts.append((lines, diagnose(test, groups, rows.take(some), own, unreadable[some])))
+        diagnosis = Diagnosis._make(in_row_order(parts)) if parts else Diagnosis.none(len(self.skewed))
         diagnosis.reasons[chance[flagged] >= 0.5] = "borderline"
         return Judgement(self, table, rows, evidence, chance, flagged, diagnosis)
 

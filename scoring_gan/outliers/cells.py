@@ -298,7 +298,7 @@ FULL_WEIGHT_VALUE, FULL_WEIGHT_RESIDUAL = 4, 4.5  # In deviations
 MOST_REFITS, SETTLED = 3, 0.1
 
 
-def _is_curved(design: Array, basis: Basis, weights: Array) -> bool:
+def _is_curved(design: Array, basis: Basis, weights: Array, effects: Array) -> bool:
     """Whether any bend helps to predict another column, by a score test that allows uneven spreads."""
     k, root, column = len(basis.targets), np.sqrt(weights)[:, None], np.nonzero(basis.used)[1]
     design = np.nan_to_num(design)
@@ -307,6 +307,7 @@ def _is_curved(design: Array, basis: Basis, weights: Array) -> bool:
     errors2, slopes = (straight @ inverse / inverse.diagonal()) ** 2, bends.T @ straight @ inverse
     noise = ((bends - straight @ slopes.T) ** 2).T @ errors2 + slopes**2 * (errors2**2).sum(0) + 1e-30
     z2 = (slopes * errors2.sum(0)) ** 2 / noise * (column[k:, None] != basis.targets)
+    z2 /= np.minimum(effects[column[k:], None], effects[basis.targets])
     return bool(z2.max(initial=0) > 2 * math.log(10 * z2.size + 1))
 
 
@@ -323,6 +324,7 @@ def fit_cells(
     kept: Array,
     shrinkage: float = 0,
     linear: bool = False,
+    design_effects: Array | float = 1,  # Of the columns, for rows that are dependent in time
 ) -> tuple[CellTest, Array]:
     """The test for rows that count for `kept`, and their weights in it. `linear` allows no curves."""
     (n, p), good = x.shape, kept >= min(0.5, kept.max())
@@ -334,7 +336,11 @@ def fit_cells(
         regressions = _regress(basis, x, labels, weights, shrinkage, regressions)
         r = regressions(x, labels, weights)
         new = _reweighted(r, kept)
-        if not turn and bent.used[2].any() and _is_curved(bent(x[good]), bent, new[good]):
+        if (
+            not turn
+            and bent.used[2].any()
+            and _is_curved(bent(x[good]), bent, new[good], np.broadcast_to(design_effects, p))
+        ):
             basis = bent
         elif turn == MOST_REFITS or np.abs(new - weights).max() < SETTLED and (turn or not np.isnan(x).any()):
             break

@@ -6,8 +6,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -17,6 +19,7 @@ from ..base.ellipse import Conditioned
 from .cells import CellEvidence, CellTest
 from .clumps import Clump, which_clump
 from .core import Core
+from .dependence import Dependence
 from .distances import DistanceTest
 from .groups import GroupTest
 from .scattered import ScatteredErrors
@@ -27,7 +30,7 @@ from ..tables.ties import Keys
 
 # %% auto #0
 __all__ = ['MORE_FOR_CELLS', 'RATING_SHARE', 'YES_NO_SHARE', 'SUSPECT', 'SURELY_GROUPED', 'RELEVANT', 'IRRELEVANT', 'Shares',
-           'FittedRows', 'Evidence', 'OutlierTest']
+           'FittedRows', 'Evidence', 'OutlierTest', 'in_row_order']
 
 # %% ../../nbs/4_outliers/08_verdict.ipynb #1e243914
 @dataclass(frozen=True)
@@ -107,6 +110,7 @@ class OutlierTest:
     dispersion: float
     shares: Shares
     fitted: FittedRows
+    dependence: Dependence | None = None
 
     @property
     def width(self) -> int:
@@ -203,8 +207,53 @@ class OutlierTest:
         distance = np.sqrt(d2 * residuals.shape[1] / given.seen.clip(1))
         return Evidence(whole, log_p, log_odds, of_labels, distance, clump, mended)
 
+    @cached_property
+    def for_later(self) -> OutlierTest:
+        """The test of rows that are independent of the dependent ones that were fitted."""
+        assert (found := self.dependence)
+        wider, cells, scattered, groups = found.distance, self.cells, self.scattered, self.groups
+        heavier = replace(wider, factor=np.ones(1)).of_tails(self.distance.tails)
+        distance = replace(self.distance, law=wider.of_law(self.distance.law), tails=heavier)
+        if cells and found.conditional and found.marginal:
+            own = cells.spreads.own.copy()
+            own[1] = own[1].clip(0)
+            cells = replace(
+                cells,
+                spreads=replace(cells.spreads, own=own),
+                conditional=found.conditional.of_tails(cells.conditional),
+                marginal=found.marginal.of_tails(cells.marginal),
+            )
+        if scattered:
+            scattered = replace(scattered, law=wider.of_law(scattered.law))
+        if groups:
+            groups = replace(groups, mixture=replace(groups.mixture, good=wider.of_law(groups.mixture.good)))
+        dispersion = 1 / (1 - (1 - 1 / self.dispersion) / float(wider.factor[0]) ** 2)
+        shares = Shares.of(dispersion) if cells else self.shares
+        later = replace(self, distance=distance, cells=cells, scattered=scattered, groups=groups)
+        return replace(later, core=None, dispersion=dispersion, shares=shares, dependence=None)
+
+    def pieces(self, rows: Rows, width: int) -> Iterator[tuple[OutlierTest, Index | slice]]:
+        """The rows in blocks, each with the test that suits it."""
+        if not self.dependence:
+            yield from ((self, some) for some in blocks(len(rows.x), width))
+            return
+        (first, last), times = self.dependence.span, np.nan if rows.times is None else rows.times
+        fitted = np.isin(rows.keys(), self.fitted.keys) | (first <= times) & (times <= last)
+        for test, chosen in (self, np.flatnonzero(fitted)), (self.for_later, np.flatnonzero(~fitted)):
+            yield from ((test, chosen[some]) for some in blocks(len(chosen), width) if len(chosen))
+
     def __call__(self, rows: Rows) -> Evidence:
         """Judge any rows, fitted or new."""
-        pieces = (rows.take(some) for some in blocks(len(rows.x), self.width))
-        parts = [self.judge(self.labelled(piece), self.fitted.weights_of(piece)) for piece in pieces]
-        return Evidence._make(map(np.concatenate, zip(*parts, strict=True)))
+        parts = []
+        for test, some in self.pieces(rows, self.width):
+            parts.append(
+                (some, test.judge(test.labelled(piece := rows.take(some)), self.fitted.weights_of(piece)))
+            )
+        return Evidence._make(in_row_order(parts))
+
+
+def in_row_order(parts: list[tuple[Index | slice, Any]]) -> list[Any]:
+    """Join tuples of arrays, each for the rows of one of the `pieces`."""
+    places, results = zip(*parts, strict=True)
+    order = slice(None) if isinstance(places[0], slice) else np.concatenate(places).argsort()
+    return [np.concatenate(each)[order] for each in zip(*results, strict=True)]

@@ -15,6 +15,7 @@ import pandas as pd
 from ..base.arrays import Array, Index, Mask
 from .categories import Category
 from .columns import Table, as_table
+from .dates import Dates
 from .ties import Keys, row_keys
 
 # %% auto #0
@@ -28,10 +29,10 @@ class Rows(NamedTuple):
     codes: Index  # (n, categories): the level of each label, or -1
     unreadable: Mask  # (n,): whether the row has a cell that should be a number and is not
     counts: Array | None = None  # (n,): what each counts for in a fit; None if all count alike
+    times: Array | None = None  # (n,): in seconds, or NaN; None if the schema has no dates
 
     def take(self, rows: Index | Mask | slice) -> Rows:
-        counts = None if self.counts is None else self.counts[rows]
-        return Rows(self.x[rows], self.codes[rows], self.unreadable[rows], counts)
+        return Rows._make(None if part is None else part[rows] for part in self)
 
     def counted(self, weights: Array) -> Array:
         """These weights of the rows, times their counts."""
@@ -49,6 +50,7 @@ class Schema:
     positions: list[int]  # Of those, in the source
     categories: list[Category]
     set_aside: dict[Hashable, str]  # The others, each with the reason
+    dates: Dates | None = None  # A fit keeps them only if its rows are dependent along them
 
     @classmethod
     def of(cls, table: Table, categories: list[Category]) -> Schema:
@@ -68,4 +70,4 @@ class Schema:
         codes = np.array([each.codes(table.values, X) for each in self.categories], int).reshape(-1, n).T
         unreadable = np.zeros(n, bool)
         unreadable[[row for row, _ in table.unreadable]] = True
-        return Rows(table.values, codes, unreadable, counts)
+        return Rows(table.values, codes, unreadable, counts, self.dates.of(X) if self.dates else None)

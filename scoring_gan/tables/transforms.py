@@ -88,13 +88,13 @@ def _unbroken(x: Array) -> Array:
     return np.where(broken & ((x > ordered[widest, columns]) == (2 * widest > count)), np.nan, x)
 
 
-def straighten(x: Array) -> Transform:
+def straighten(x: Array, design_effects: Array | float = 1) -> Transform:
     """The transform of the columns of x, in which NaN marks a cell to ignore."""
     x = _unbroken(x)
     count = (~np.isnan(x)).sum(0)
     q = quantiles(x.clip(-HUGE, HUGE), np.r_[0.01, LEVELS, 0.5, 1 - LEVELS[::-1], 0.99])
     skew = np.median(_asymmetry(q[1:-1]), axis=-1) * (count >= FEWEST_CELLS) * (q[8] > q[4])
-    size, error = np.abs(skew), 1.4 / np.sqrt(count.clip(1))
+    size, error = np.abs(skew), 1.4 / np.sqrt(count.clip(1) / (1 + (design_effects - 1) / 3))
     if not ((size > IN_COMPANY * error) & (size > LEAST_SKEW)).any():
         return Transform.identity(x.shape[1])
     q = np.where(skew < 0, -q[::-1], q)
