@@ -307,9 +307,11 @@ def plot_residuals(regression: RobustRegression, axes: Axes | None = None) -> Ax
         getattr(axes, f"set_{name}scale")("asinh", linear_width=cut, subs=(1,))
         steps = np.outer(10.0 ** np.arange(3), [1, 2, 5]).ravel()
         if np.abs(values).max() < steps[-1]:
-            steps = steps[steps > cut / 2]
+            steps = steps[steps > cut / 4]
             getattr(axes, f"{name}axis").set_major_locator(FixedLocator(np.r_[-steps, 0, steps].tolist()))
         getattr(axes, f"{name}axis").set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.minorticks_off()
+    axes.update_datalim([(0, 0)])
     axes.axvline(far, c=FIT, lw=1, label="cut-offs")
     for side in (-beyond, beyond):
         axes.axhline(side, c=FIT, lw=1)
