@@ -22,7 +22,10 @@ website:
         href: index.ipynb
       - guide.ipynb
       - workflows.ipynb
+      - inference.ipynb
+      - toolkit.ipynb
       - scale.ipynb
+      - shrinkage.ipynb
       - migrating.ipynb
       - section: Case studies
         contents: 8_studies/*.ipynb

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import warnings
@@ -13,7 +14,7 @@ import pandas as pd
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, cellwise, corpus, labelled, scale, steadiness, verdicts
+from benchmarks import accuracy, adversary, cellwise, corpus, labelled, scale, steadiness, verdicts
 from benchmarks.detectors import DETECTORS
 from benchmarks.interfaces import interfaces
 from benchmarks.peers import available
@@ -49,7 +50,7 @@ def _suite_parser() -> ArgumentParser:
         epilog=f"These suites have their own options, and must be named first: {', '.join(PROTOCOLS)}.",
     )
     peers = available()[1:]
-    parser.add_argument("suite", nargs="?", default="panel", choices=["panel", "sizes", *SUITES])
+    parser.add_argument("suite", nargs="?", default="panel", choices=["panel", "sizes", "adversary", *SUITES])
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--columns", type=int, default=20)
     parser.add_argument("--seeds", type=_positive, default=3, help="how many tables of each kind")
@@ -59,6 +60,8 @@ def _suite_parser() -> ArgumentParser:
     parser.add_argument(
         "--sizes", nargs="+", default=["5000x20"], metavar="NxP", help="for the suite of that name"
     )
+    parser.add_argument("--dof", type=float, default=math.inf, help="of the good rows, for the adversary")
+    parser.add_argument("--attacks", type=_positive, default=40, help="that the adversary first draws")
     parser.add_argument("--patience", type=float, default=100, help="seconds that it allows each process")
     return parser
 
@@ -70,7 +73,9 @@ def _run_suite(options: Namespace) -> tuple[str, pd.DataFrame]:
     if options.suite == "sizes":
         shapes = [(int(rows), int(columns)) for rows, columns in (size.split("x") for size in options.sizes)]
         return drawn, scale.sizes(shapes, ["ScoringGAN", *options.peers], seeds[0], options.patience)
-    if options.suite == "panel":
+    if options.suite == "adversary":
+        table = adversary.worst_cases(n, p, options.dof, options.peers, options.attacks, seeds[0])
+    elif options.suite == "panel":
         table = accuracy.panel(n, p, seeds, options.peers, options.peer_seeds or options.seeds)
     else:
         table = SUITES[options.suite](n, p, seeds)

@@ -79,6 +79,29 @@ writeBin(as.vector(getCov(fit)), "estimate.bin"); cat(seconds, before, kb("VmHWM
 """
 
 
+R_MANY = """
+suppressMessages(library(rrcov)); set.seed(0)
+from <- file("tables.bin", "rb"); to <- file("estimates.bin", "wb")
+for (k in 1:{count}) {{
+  x <- matrix(readBin(from, "double", {n} * {p}), {n})
+  writeBin(as.vector(tryCatch(getCov({call}), error = function(e) matrix(0, {p}, {p}))), to)
+}}
+close(to)
+"""
+
+
+def estimates(method: str, tables: list[Array]) -> list[Array]:
+    """Untimed, for tables of one shape. "sample" is the sample covariance, and a failure in R gives zeros."""
+    if method not in IN_R:
+        return [np.cov(x.T) if method == "sample" else IN_PYTHON[method](x) for x in tables]
+    with tempfile.TemporaryDirectory() as name:
+        folder, (n, p) = Path(name), tables[0].shape
+        np.stack([x.T for x in tables]).tofile(folder / "tables.bin")
+        (folder / "fit.R").write_text(R_MANY.format(call=IN_R[method], count=len(tables), n=n, p=p))
+        subprocess.run(["Rscript", "fit.R"], cwd=folder, capture_output=True, check=True)
+        return list(np.fromfile(folder / "estimates.bin").reshape(-1, p, p))
+
+
 def _kilobytes(key: str) -> float:
     return float(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 

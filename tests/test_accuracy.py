@@ -17,7 +17,7 @@ def over_limit(samples, **settings):
 @pytest.mark.parametrize("kind", PANEL)
 def test_panel(kind):
     samples = [contaminated(kind, 5000, 20, seed=seed) for seed in range(3)]
-    assert over_limit(samples) < (1.6 if kind == "spike" else 1.15)
+    assert over_limit(samples) < 1.15
 
 
 @pytest.mark.parametrize("kind", ["tight", "masked", "clusters"])
@@ -89,7 +89,7 @@ def test_units_offset_order_and_one_wild_row_change_nothing(kind):
 @pytest.mark.parametrize("p", [1, 2, 5])
 def test_rounded_values_are_not_groups(p):
     x = np.random.default_rng(p).normal(0.3, 1, (3000, p)).round()
-    model = ScoringGAN().fit(x)
+    model = ScoringGAN(shrinkage=0).fit(x)
     assert scatter_error(model.covariance_, np.atleast_2d(np.cov(x.T))) < 0.03
 
 

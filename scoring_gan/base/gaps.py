@@ -91,6 +91,14 @@ class Filled:
         """K, with a unit diagonal."""
         return self.axes.mT @ self.axes
 
+    @property
+    def log_volume(self) -> Tensor:
+        """What leaving out each row's gaps adds to the log determinant of the root, (batch, n)."""
+        volume, lengths = self.axes.new_zeros(self.d2.shape), self.whitener.double().norm(dim=1)
+        for block, root in zip(self.gaps.blocks, self.roots, strict=True):
+            volume.view(-1)[block.rows] = (lengths.take(block.lines).T / root.diagonal()).log().sum(1)
+        return volume
+
     def _in_gaps(self, values: Tensor, twice: bool) -> Tensor:
         """Rᵀ, or RᵀR, times the values in each row's gaps; 0 in other cells."""
         result = values.new_zeros(values.shape, dtype=torch.float64)

@@ -24,6 +24,7 @@ class Round(NamedTuple):
     dof: Tensor  # Degrees of freedom after the move; inf for a Gaussian
     kept: Tensor  # The mean weight of the rows
     dispersion: Tensor  # 1 when the kept rows look elliptical; higher values restrain the discriminator
+    value: Tensor  # Nats a row gained over one law for all the rows; in Algorithm 1, the discriminator's pay
 
 
 class Lookout(Protocol):

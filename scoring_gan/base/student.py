@@ -36,6 +36,11 @@ class Student:
         return self.root.norm(dim=-1)
 
     @cached_property
+    def log_volume(self) -> Tensor:
+        """The log determinant of the root."""
+        return torch.linalg.slogdet(self.root).logabsdet
+
+    @cached_property
     def inverse_root(self) -> Tensor:
         # Not finite for a singular root, which the game then takes as flat.
         return torch.linalg.inv_ex(self.root / self.spread[..., None]).inverse / self.spread[:, None]
@@ -79,7 +84,7 @@ def squared_length(y: Tensor) -> Tensor:
     return torch.linalg.vector_norm(y, dim=-1).square()
 
 # %% ../../nbs/0_base/02_student.ipynb #7d825559
-def log_density(d2: Tensor, p: int, eta: Tensor) -> Tensor:
+def log_density(d2: Tensor, p: int | Tensor, eta: Tensor) -> Tensor:
     """log q + (p/2) log 2π at squared lengths (..., n), for tails `eta` (...)."""
     if not eta.any():
         return d2 / -2

@@ -209,7 +209,8 @@ class ScoringGAN(OutlierMixin, TakesGaps):
     @property
     def history_(self) -> pd.DataFrame:
         """The rounds of the last game."""
-        return pd.DataFrame(self.model_.history, columns=Round._fields)
+        history = self.model_.history  # a fit saved in format 1 has no value
+        return pd.DataFrame(history, columns=Round._fields[: history.shape[1]])
 
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
         """A line for each centre, spread and correlation: its column, other, estimate, low and high."""

@@ -6,17 +6,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import special
+from .review import Review, review, with_far_group
+from .revisions import revised
 
 from ..base.arrays import GOLDEN, Array, Index, Mask, blocks, quantiles
 from ..base.ellipse import Ellipse
 from ..base.result import Round
-from .candidates import Candidate, Review, candidate_of, review, revised, with_scattered
+from .candidates import Candidate, candidate_of, with_scattered
 from scoring_gan.fitting.covariance import (
     GoodRows,
     Judging,
@@ -50,14 +51,9 @@ from scoring_gan.outliers.distances import (
     refit,
 )
 from scoring_gan.outliers.groups import (
-    FEWEST_MEMBERS,
-    MINORITY,
     GroupTest,
-    Mixture,
-    evident,
     group_test,
     polished,
-    standing_apart,
     total_odds,
 )
 from ..outliers.membership import describe_groups, stray_rate
@@ -74,7 +70,7 @@ from ..tables.weights import as_counts, fair_draw
 
 # %% auto #0
 __all__ = ['CLUMP_ROWS', 'SEARCH_ROWS', 'ODDS_ROWS', 'FAR_WEIGHT', 'POLISH_GAPS', 'EM_CELLS', 'Result', 'Settings', 'Fitting',
-           'WeightedCandidate', 'Fitted', 'fit_sources', 'fit_source']
+           'Fitted', 'fit_sources', 'fit_source']
 
 # %% ../../nbs/5_fitting/07_fit.ipynb #ec439fe1
 @dataclass(frozen=True)
@@ -184,14 +180,6 @@ def _begin(source: Source, settings: Settings) -> Fitting:
     return Fitting(source, sample, schema, rows, keys, used, keys[first[copies > 1]], clumps, candidate)
 
 # %% ../../nbs/5_fitting/07_fit.ipynb #ca76d1b4
-class WeightedCandidate(Candidate):
-    """One whose rows have counts."""
-
-    @cached_property
-    def pilot(self) -> Index:
-        return fair_draw(self.keys, len(super().pilot), self.rows.counts)
-
-
 def _believed(seen: Review) -> bool:
     """Whether the game's law stands for all the measurements."""
     return seen.trusted and len(seen.candidate.projection.columns) == seen.candidate.residuals.shape[1]
@@ -200,8 +188,6 @@ def _believed(seen: Review) -> bool:
 def _on_all_rows(state: Fitting, seen: Review, solver: Solver) -> Fitting:
     old, rows = seen.candidate, state.rows.take(state.used)
     new = replace(candidate_of(rows, state.keys[state.used], old.preprocessing), projection=old.projection)
-    if rows.counts is not None:
-        new = WeightedCandidate(*(getattr(new, field.name) for field in fields(new)))
     if errors := old.scattered:  # the game has seen more rows than the errors were learned on
         new = with_scattered(
             new, replace(errors, law=seen.game.law) if seen.game and _believed(seen) else errors
@@ -244,29 +230,9 @@ FAR_WEIGHT = 0.01
 POLISH_GAPS = 0.02  # The share of missing cells from which a mixture is polished
 
 
-def _with_far_group(seen: Review) -> Mixture | None:
-    """The review's mixture, and the rows that are far in the components too, if they lie together."""
-    candidate, mixture = seen.candidate, seen.mixture
-    if not seen.game or seen.game.flat or candidate.on_columns:
-        return mixture
-    z, good, far = candidate.residuals[candidate.pilot], seen.game.law, seen.far()[candidate.pilot]
-    if mixture:
-        far &= total_odds(mixture.compare(z)[0]) <= 0
-    if far.sum() < FEWEST_MEMBERS or far.mean() >= MINORITY:
-        return mixture
-    y, known = candidate.projection(z[far]), mixture or Mixture(candidate.projection, good, [], np.zeros(0))
-    # Its scatter is drawn towards the good rows' by one row, so that it has full rank.
-    group = Ellipse.of(y.mean(0), (len(y) * np.cov(y.T, bias=True) + good.scatter) / (len(y) + 1))
-    more = replace(
-        known, groups=[*known.groups, group], log_shares=np.r_[known.log_shares, special.logit(far.mean())]
-    )
-    compared = more.compare(z)
-    return more if (evident(compared[0]) & standing_apart(more, *compared, 1))[-1] else mixture
-
-
 def _law_and_groups(seen: Review, settings: Settings) -> tuple[DistanceTest, Array, GroupTest | None, Mask]:
     """The test of distances, the rows' weights in it, the test of groups, and a draw of the rows in none."""
-    candidate, mixture, eta = seen.candidate, _with_far_group(seen), settings.solver.eta
+    candidate, mixture, eta = seen.candidate, with_far_group(seen), settings.solver.eta
     residuals, (n, p), counts = candidate.residuals, candidate.residuals.shape, candidate.rows.counts
     drawn = fair_draw(candidate.keys, n, counts)
     if seen.game and _believed(seen):

@@ -18,7 +18,6 @@ from ..base.ellipse import HUGE, Ellipse
 from ..base.progress import progress
 from ..base.result import Fit, Round, on_cpu
 from ..game.scores import ScoringRule
-from ..solver.discriminator import PRICE
 from ..solver.lens import Sentry
 from ..solver.solve import Feed, solve_batch
 
@@ -43,6 +42,10 @@ class Outcome:
     def dispersion(self) -> float:
         return float(self.history[-1, Round._fields.index("dispersion")])
 
+    @property
+    def value(self) -> float:
+        return float(self.history[-1, Round._fields.index("value")])
+
 
 def units_as_laws(frame: Ellipse, axes: Array, units: Array) -> tuple[list[Ellipse], Array]:
     """The laws and log shares of a discriminator that played against `frame`."""
@@ -54,7 +57,7 @@ def units_as_laws(frame: Ellipse, axes: Array, units: Array) -> tuple[list[Ellip
         groups.append(
             Ellipse(frame.location - frame.root @ (root @ (root @ linear)) / 2, frame.root @ root, float(eta))
         )
-        log_shares.append(bias + PRICE + groups[-1].log_volume - frame.log_volume)
+        log_shares.append(bias + groups[-1].log_volume - frame.log_volume)
     return groups, np.array(log_shares)
 
 

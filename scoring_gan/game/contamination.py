@@ -144,7 +144,7 @@ DISTINCT: dict[str, Kind] = {
 
 # %% ../../nbs/1_game/6a_contamination.ipynb #0f1c23a7
 def contaminated(
-    kind: str,  # A key of `PANEL` or `DISTINCT`
+    kind: str | Kind,  # A key of `PANEL` or `DISTINCT`, or a function like theirs
     n: int,
     p: int,
     *,
@@ -155,7 +155,8 @@ def contaminated(
 ) -> Sample:
     """Draw n rows in p columns, some of them bad."""
     rng = np.random.default_rng(seed)
-    bad = (PANEL | DISTINCT)[kind](rng.normal(size=(round(share * n), p)), rng)
+    make = (PANEL | DISTINCT)[kind] if isinstance(kind, str) else kind
+    bad = make(rng.normal(size=(round(share * n), p)), rng)
     good = _spherical(n - len(bad), p, dof, rng)
     rotation = stats.ortho_group.rvs(p, random_state=rng) if p > 1 else np.eye(1)
     if condition is None:

@@ -198,7 +198,11 @@ def _run(
     for epoch, (law, on_fake) in enumerate(_alternate(x, rule, judge, generator, dof, schedule)):
         law, on_real = map_tensors(Tensor.double, law), logit_of(watched)
         losses.append(profit(rule, on_real, 1).mean() + profit(rule, on_fake, 0).mean())
-        history.append(Round(_move(previous, law), 1 / law.eta, _weights(on_real).mean(-1), x.new_ones(1)))
+        history.append(
+            Round(
+                _move(previous, law), 1 / law.eta, _weights(on_real).mean(-1), x.new_ones(1), losses[-1][None]
+            )
+        )
         previous = law
         if epoch >= schedule.epochs - averaged:
             last.append(law)

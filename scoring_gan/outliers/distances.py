@@ -14,8 +14,7 @@ from scipy import special
 
 from ..base.arrays import Array, Index, Mask, quantiles, subsample
 from ..base.ellipse import RIDGE, Conditioned, Ellipse
-from ..base.factors import FactorEllipse, diagonal_of, law_of
-from ..base.factors import spectrum as spectrum
+from ..base.factors import FactorEllipse, diagonal_of, law_of, spectrum
 from .tails import TailPrior, Tails, before_gap, fit_tails
 from ..solver.discriminator import dispersion
 from ..solver.step import taper

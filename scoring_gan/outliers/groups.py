@@ -18,9 +18,9 @@ from ..base.arrays import Array, Index, Mask, blocks
 from ..base.ellipse import HUGE, Conditioned, Ellipse, student_log_density
 
 # %% auto #0
-__all__ = ['EVIDENCE', 'FEWEST_MEMBERS', 'REACH', 'MOST_INTRUDERS', 'MINORITY', 'HEAVIEST_GROUP', 'MOST_CELLS', 'MOST_STEPS',
-           'SETTLED', 'WILD_ROW', 'UNSEEN_ROWS', 'Projection', 'Mixture', 'total_odds', 'evident', 'standing_apart',
-           'polished', 'GroupTest', 'group_test']
+__all__ = ['EVIDENCE', 'FEWEST_MEMBERS', 'REACH', 'MOST_INTRUDERS', 'MINORITY', 'LINE_REACH', 'HEAVIEST_GROUP', 'MOST_CELLS',
+           'MOST_STEPS', 'SETTLED', 'WILD_ROW', 'UNSEEN_ROWS', 'Projection', 'Mixture', 'total_odds', 'evident',
+           'standing_apart', 'polished', 'GroupTest', 'group_test']
 
 # %% ../../nbs/4_outliers/05_groups.ipynb #c143fe67
 @dataclass(frozen=True)
@@ -82,6 +82,15 @@ class Mixture:
         log_odds, d2 = map(np.vstack, zip(*map(self._compare, ready), strict=True))
         return log_odds, d2, (~np.isnan(y)).sum(1)
 
+    def along_lines(self, whitened: Array) -> Array:
+        """The squared distances (n, groups) along the lines from the good centre to the groups' alone."""
+        lines = np.array([self.good.whitener @ (each.location - self.good.location) for each in self.groups])
+        spreads = [
+            np.linalg.norm(line @ self.good.whitener @ each.root)
+            for line, each in zip(lines, self.groups, strict=True)
+        ]
+        return ((whitened.clip(-1e12, 1e12) @ lines.T - (lines**2).sum(1)) / np.maximum(spreads, 1e-100)) ** 2
+
     def only(self, chosen: Mask) -> Mixture:
         return replace(self, groups=list(compress(self.groups, chosen)), log_shares=self.log_shares[chosen])
 
@@ -103,16 +112,19 @@ def evident(log_odds: Array) -> Mask:
 
 # %% ../../nbs/4_outliers/05_groups.ipynb #7e288b02
 REACH, MOST_INTRUDERS, MINORITY = 1e-4, 0.05, 0.45
+LINE_REACH = 0.002
 HEAVIEST_GROUP = 0.1  # The eta beyond which that ellipse would hold any table
 MOST_CELLS = 0.75  # A row with less than this share of its cells cannot show a gap
 
 
-def standing_apart(mixture: Mixture, log_odds: Array, d2: Array, seen: Index, dispersion: float) -> Mask:
+def standing_apart(
+    mixture: Mixture, log_odds: Array, d2: Array, seen: Index, dispersion: float, missed: float = REACH
+) -> Mask:
     """The groups that few other rows come near."""
     dof = 1 / np.clip([group.eta for group in mixture.groups], 1e-6, HEAVIEST_GROUP)
     sizes = np.arange(1, seen.max() + 2)[:, None]
     reach, informed = (
-        (sizes * special.fdtri(sizes, dof, 1 - REACH))[seen - 1],
+        (sizes * special.fdtri(sizes, dof, 1 - missed))[seen - 1],
         seen >= MOST_CELLS * seen.max(),
     )
     chosen = np.ones(len(dof), bool)

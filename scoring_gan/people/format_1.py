@@ -53,7 +53,8 @@ def _groups(old: Any, p: int) -> GroupTest:
     law = replace(
         law, root=law.root * math.sqrt((sentry.support[0] + 1) / max(1, sentry.support[0] - len(law.root)))
     )
-    mixture = Mixture(projection, law, *units_as_laws(law, sentry.network.axes[0].astype(float), units))
+    groups, log_shares = units_as_laws(law, sentry.network.axes[0].astype(float), units)
+    mixture = Mixture(projection, law, groups, log_shares + 0.5)  # format 1 took half a nat off each unit
     return GroupTest(mixture, np.r_[old.knots, old.knots[-1] + 1000], np.r_[old.log_p, old.log_p[-1] - 1000])
 
 

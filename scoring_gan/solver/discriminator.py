@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 from scipy import special
 from torch import Tensor
-from torch.nn.functional import normalize, pad, softplus
+from torch.nn.functional import normalize, pad
 
 from ..base.modes import lower_median
 from ..base.student import log_density, pull, squared_length
@@ -20,17 +20,10 @@ from .projections import radial_trend
 from .rows import take
 
 # %% auto #0
-__all__ = ['PRICE', 'MAX_UNITS', 'MIN_ROWS', 'caution', 'Features', 'features', 'Claims', 'Discriminator', 'train', 'dispersion']
+__all__ = ['LEAST_GAIN', 'MISFIT_PRICE', 'MAX_UNITS', 'MIN_ROWS', 'SPLIT_ERRORS', 'LONG_UNIT', 'Features', 'features', 'Claims',
+           'Discriminator', 'train', 'halved', 'dispersion']
 
 # %% ../../nbs/2_solver/05_discriminator.ipynb #96956e5f
-PRICE = 0.5  # Nats that a unit pays for each row it claims
-
-
-def caution(p: int) -> float:
-    """Nats by which the forecast overstates the excess."""
-    return min(2, 0.8 + p / 20)
-
-
 class Features(NamedTuple):
     """What the network reads of each row."""
 
@@ -92,18 +85,15 @@ class Discriminator:
         units = torch.cat([linear, take(shape.mT, order).mT, rest], -1)
         return Discriminator(take(self.axes.mT, order).mT, units, self.eta)
 
-    def excess(self, y: Tensor) -> tuple[Tensor, Tensor]:
-        """The log odds that each row is a unit's, and which unit claims most of it."""
-        claims, excess = self.respond(features(y, self.axes))
-        return excess + PRICE, claims.parts.max(1).indices
-
-    def logit(self, y: Tensor) -> Tensor:
-        """log r for each row: 0 where the generator explains the data."""
+    def excess(self, y: Tensor) -> Tensor:
+        """log(r - 1) for each row: the log odds that it is a unit's."""
         if not self.units.shape[1]:
-            return y.new_zeros(y.shape[:2])
-        return softplus(self.respond(features(y, self.axes))[1] + PRICE + caution(y.shape[-1]))
+            return y.new_full(y.shape[:2], -math.inf)
+        return self.respond(features(y, self.axes))[1]
 
 # %% ../../nbs/2_solver/05_discriminator.ipynb #5af82314
+LEAST_GAIN = 0.15  # Nats for each row that a unit claims
+MISFIT_PRICE = 0.5  # Nats more for each unit of dispersion above 1
 MAX_UNITS = 32
 MIN_ROWS = 3
 
@@ -145,13 +135,22 @@ def _units(
     p, mass, mean = mean.shape[-1], mass[..., None].clamp_min(1e-3), mean @ axes
     total, finest, dispersion = total[:, None, None], finest[:, None, None], dispersion[:, None, None]
     variances, common, distinct = _variances((squares - mean.square()).clamp_min(0) + finest, mass)
-    cost = dispersion * (PRICE + (p * (1 + distinct) + 2) / mass)
+    cost = dispersion * (p * (1 + distinct) + 2) / mass + MISFIT_PRICE * (dispersion - 1).clamp_min(0)
     floor = (total - mass.sum(1, keepdim=True)).maximum(total / 2)
     bias = (mass / floor).log() - variances.log().sum(-1, keepdim=True) / 2
     bias = (bias - cost).masked_fill((mass < MIN_ROWS) | (mass > total / 2), -1e9)
     offset = (mean.square() / variances).sum(-1, keepdim=True)
     linear, shape = -2 * mean / variances @ axes.mT, 1 / variances - 1 / common
     return torch.cat([linear, shape, 1 / common, offset, tails[..., None], bias], -1)
+
+
+def _worthwhile(parts: Tensor, weights: Tensor, total: Tensor, dispersion: Tensor) -> Tensor:
+    """The weight that each unit claims, or 0 if it gains too little."""
+    mass, total = (parts @ weights[..., None])[..., 0], total[:, None]
+    lost = (parts.clamp_max(0.9999).neg_().log1p_() @ weights[..., None])[..., 0]
+    return mass * (
+        total * (-mass / total).clamp_min(-0.99).log1p() - lost > LEAST_GAIN * dispersion[:, None] * mass
+    )
 
 
 def train(
@@ -179,12 +178,40 @@ def train(
         moments = sums / masses, pulled @ inputs.squares / masses
         units = _units(*moments, axes, held.sum(-1), tails, total, finest, dispersion)
         claims = Discriminator(axes, units, eta).respond(inputs)[0]
-    mass, order = (claims.parts * weights[:, None]).sum(-1).sort(dim=-1, descending=True, stable=True)
+    mass, order = _worthwhile(claims.parts, weights, total, dispersion).sort(
+        dim=-1, descending=True, stable=True
+    )
     count = min(MAX_UNITS, int((mass >= MIN_ROWS).sum(-1).max()))
     units, parts, d2 = (take(part, order[:, :count]) for part in (units, *claims))
     alive = mass[:, :count, None] >= MIN_ROWS  # the rest only fill the batch
     units = torch.cat([units[..., :-1] * alive, units[..., -1:].where(alive, -1e9)], -1)
     return Discriminator(axes, units, eta).pruned(), Claims(parts * alive, d2)
+
+# %% ../../nbs/2_solver/05_discriminator.ipynb #a7556530
+SPLIT_ERRORS = 3  # Standard errors of kurtosis
+LONG_UNIT = 2  # A variance, in the generator's units
+
+
+def halved(claims: Claims, t: Tensor, weights: Tensor) -> Claims:
+    """With one more unit, if a long one is hollow. `t` is the rows along the network's axes."""
+    if not (t.shape[-1] and claims.parts.shape[1]):
+        return claims
+    held, t = claims.parts * weights[:, None], t.clamp(-1e3, 1e3)
+    mass = held.sum(-1, keepdim=True).clamp_min(1e-9)
+    mean, second, third, fourth = (held @ power / mass for power in (t, t * t, t**3, (t * t).square_()))
+    variance = second - mean**2
+    kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance.clamp_min(
+        1
+    ).square()
+    errors, axis = ((3 - kurtosis) * (mass / 24).sqrt() * (variance > (mean**2).clamp_min(LONG_UNIT))).max(-1)
+    errors, unit = errors.max(-1, keepdim=True)
+    if not (hollow := errors > SPLIT_ERRORS).any():
+        return claims
+    axis = axis.gather(-1, unit)
+    beyond = take(t.mT, axis) > take(mean, unit).gather(-1, axis[..., None])
+    half = take(claims.parts, unit) * beyond * hollow[..., None]
+    rest = claims.parts.scatter_add(1, unit[..., None].expand_as(half), -half)
+    return Claims(torch.cat([rest, half], 1), torch.cat([claims.d2, take(claims.d2, unit)], 1))
 
 # %% ../../nbs/2_solver/05_discriminator.ipynb #27bb8f8b
 def dispersion(y: Tensor, weights: Tensor) -> Tensor:

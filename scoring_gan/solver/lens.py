@@ -17,11 +17,11 @@ from ..base.radial import RadialLaw, fixed_law, to_radius
 from ..base.result import pick
 from ..base.student import FAR, Student, held_out_distance, held_out_eta, squared_length
 from ..game.scores import ScoringRule
-from .discriminator import Discriminator
+from .discriminator import Discriminator, features
 from .step import Sums, real_sums, row_weights
 
 # %% auto #0
-__all__ = ['Holes', 'Rows', 'framed', 'View', 'Lens', 'weigh', 'Sentry']
+__all__ = ['Holes', 'Rows', 'framed', 'View', 'Lens', 'excess_of', 'Sentry']
 
 # %% ../../nbs/2_solver/08_lens.ipynb #993cf525
 class Holes(NamedTuple):
@@ -92,11 +92,9 @@ class Lens:
         return self.look(y, rows.weights, filled)
 
 
-def weigh(view: View, lens: Lens, network: Discriminator, rule: ScoringRule) -> Tensor:
-    """What each row counts for in the generator's step."""
-    return row_weights(
-        rule, network.logit(view.moved(lens.own) if network.units.shape[1] else view.y), view.rho
-    )
+def excess_of(view: View, lens: Lens, network: Discriminator) -> Tensor:
+    """The log odds that each row is a unit's."""
+    return network.excess(view.moved(lens.own) if network.units.shape[1] else view.y)
 
 # %% ../../nbs/2_solver/08_lens.ipynb #8282b378
 @dataclass(frozen=True)
@@ -118,7 +116,7 @@ class Sentry:
             filled = Filled(rows.x, rows.holes.gaps, rows.holes.whitener)
             rows = rows._replace(x=filled.drawn(eta, rows.holes.noise))
         view = lens.look(rows.x, weights)
-        weights = weigh(view, lens, self.network, rule)
+        weights = row_weights(rule, excess_of(view, lens, self.network), view.rho)
         return weights, real_sums(view.y, view.d2, counts * weights, eta, filled)
 
     def __call__(self, x: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -130,4 +128,6 @@ class Sentry:
                 y = (filled.y * stretch[..., None]).clamp(-FAR, FAR).float()
             else:
                 y = self.law.whiten_single(x)
-            return self.network.excess(self._lens.look(y, weights.float()).moved(self._lens.own))
+            y = self._lens.look(y, weights.float()).moved(self._lens.own)
+            claims, excess = self.network.respond(features(y, self.network.axes))
+            return excess, claims.parts.max(1).indices

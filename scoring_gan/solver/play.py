@@ -8,133 +8,176 @@ from __future__ import annotations
 import copy
 import functools
 import operator
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from ..base.result import Round, pick
-from ..base.student import Student, squared_length
+from ..base.student import Student
 from ..game.scores import ScoringRule
-from .discriminator import Claims, Discriminator, dispersion, features, train
-from .lens import Lens, Rows, View, weigh
+from .budget import SEARCHING_ROUNDS, Budget
+from .discriminator import Claims, dispersion, halved, train
+from .lens import Lens, Rows, Sentry, View, excess_of
 from .search import propose
-from .step import Sums, fake_sums, generator_step, real_sums, row_weights, taper
+from .start import is_flat
+from scoring_gan.solver.step import (
+    Sums,
+    at_the_edge,
+    fake_sums,
+    fake_weights,
+    generator_step,
+    real_sums,
+    row_weights,
+    taper,
+)
+from .value import UNSEEN, Account, account_of, pay_gaps, value
 
 # %% auto #0
-__all__ = ['Game']
+__all__ = ['DISPERSION_GROWTH', 'LATE_ROUND', 'LATE_MOVE', 'ROWS_PER_FIND', 'THINNEST', 'Rules', 'Game']
 
 # %% ../../nbs/2_solver/09_play.ipynb #d4858a93
+DISPERSION_GROWTH = 3
+LATE_ROUND, LATE_MOVE = 12, 0.4
+ROWS_PER_FIND = 500  # A search that wins less than one row in so many calls for no other
+THINNEST = 1e-5  # A spread, in the frame's units, that float32 rows can still resolve
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What all the games of a batch share."""
+
+    rule: ScoringRule
+    eta: float | None  # None to learn the tails
+    seed: int
+    tries: int  # How many rows a search tries as directions
+    patience: float
+    on_round: Callable[[Round], object]
+
+
 class Game:
-    """The two players, on rows that a robust start has whitened."""
+    """The two players, on rows that a start has whitened."""
 
     def __init__(
         self,
         sample: Rows,  # The discriminator's rows
+        frame: Student,  # That whitened them
         generator: Student,
-        rule: ScoringRule,
-        learn_tails: bool,
         finest: Tensor,  # The least variance of a unit, (batch,)
-        seed: int,
-        few: int,  # How many of the rows the start looked at
+        reference: Account,
+        budget: Budget,
+        rules: Rules,
     ) -> None:
-        self.generator, self.rule = generator, rule
-        self.learn_tails, self.finest = learn_tails, finest
         batch, n, p = sample.x.shape
-        self.lens = Lens(generator, sample.counts[:, :few].sum(-1))
-        self.view: View | None = None  # Of the sample, in this round
-        # Guess which rows the start counted: those near enough to have been part of it.
-        d2 = (
-            self.lens(sample).d2
-            if sample.holes
-            else squared_length(sample.x) / generator.spread[:, :1].square()
-        )
-        near = (d2 + 1 < self.lens.support[:, None] / 2) & (torch.arange(n, device=d2.device) < few)
-        self.sample = sample._replace(weights=near.float())
-        self.claims = Claims(sample.x.new_zeros(batch, 0, few), sample.x.new_zeros(batch, 0, few))
-        self.dispersion = sample.x.new_ones(batch)
-        self.kept, self.wariness = sample.x.new_ones(batch), sample.x.new_ones(batch)
-        self.rounds = 0
+        self.sample, self.frame, self.generator, self.finest = sample, frame, generator, finest
+        self.reference, self.account, self.budget, self.rules = reference, reference, budget, rules
+        self.lens = Lens(generator, (sample.counts * sample.weights).sum(-1))
+        self.claims = Claims(sample.x.new_zeros(batch, 0, n), sample.x.new_zeros(batch, 0, n))
+        self.dispersion, self.flat, self.history = sample.x.new_ones(batch), is_flat(frame), list[Round]()
+        self.seen_at_edge = sample.x.new_zeros(batch)
+        self.sentry: Sentry | None = None  # The players of the latest round
+        self.view: View  # Of the sample, in that round
+        self.found: Tensor  # Whether its search won rows
 
-        self.fakes, self.seed = max(n, 1024, min(4 * n, 200_000 // p)), seed
+        self.pays = pay_gaps(rules.rule, sample.x.device)
+        self.fakes = max(n, 1024, min(4 * n, 200_000 // p))
         edge = 0.5 / self.fakes
         levels = torch.linspace(edge, 1 - edge, self.fakes, dtype=torch.float64, device=sample.x.device)
         self.fake_rho, self.fake_directions = torch.special.ndtri(levels).float(), self._directions(0)
 
     def _directions(self, draw: int) -> Tensor:
         x = self.sample.x
-        source = torch.Generator(x.device).manual_seed(self.seed + draw)
+        source = torch.Generator(x.device).manual_seed(self.rules.seed + draw)
         return normalize(x.new_empty(1, self.fakes, x.shape[-1]).normal_(generator=source), dim=-1)
 
     def only(self, tables: Tensor) -> Game:
-        """The game of some tables of the batch."""
+        """The game of some tables of the batch, between rounds."""
         game = copy.copy(self)
-        for name in ("generator", "finest", "claims", "dispersion", "kept", "wariness"):
+        for name in (
+            "frame", "generator", "finest", "reference", "account", "budget", "claims", "dispersion", "flat",
+            "history", "sentry", "seen_at_edge",
+        ):  # fmt: skip
             setattr(game, name, pick(getattr(self, name), tables))
         game.sample, game.lens = self.sample.only(tables), Lens(game.generator, self.lens.support[tables])
         return game
 
     @property
-    def collapsed(self) -> Tensor:
-        """Whether the generator has shrunk, in some direction, past what float32 rows can resolve."""
-        return ~(self.generator.inverse_root.abs().amax((1, 2)) <= 1e5)
+    def law(self) -> Student:
+        """The generator, in the units of the data."""
+        return self.frame.unwhiten(self.generator)
 
     def _unclaimed(self) -> Tensor:
         return (1 - self.claims.parts.sum(1)).clamp_min(0)
 
-    def discriminate(self, searching: Tensor, tries: int) -> tuple[Discriminator, Tensor]:
-        """Train, with new units for the tables that are `searching`. Also returns the weight won."""
+    def _search(self, y: Tensor, gaussian: Tensor, counts: Tensor) -> None:
+        """Add young units to the tables for which a search is due."""
+        some, unclaimed = (
+            slice(None) if self.budget.searching.all() else self.budget.searching,
+            self._unclaimed(),
+        )
+        free = (counts * unclaimed)[some]
+        new = propose(gaussian[some], self.view.rho[some], free, self.rules.tries, len(self.history))
+        claims = pick(self.claims, some).join(new * unclaimed[some, None], y[some])
+        eta, finest, cost = self.generator.eta[some], self.finest[some], self.dispersion[some] / 2
+        _, claims = train(y[some], counts[some], claims, eta, finest, cost, steps=3)
+        self.claims = claims if isinstance(some, slice) else self.claims.put(some, claims)
+
+    def discriminate(self) -> Sentry:
+        """The discriminator's move."""
         view = self.view = self.lens(self.sample)
-        eta, gaussian, unclaimed = self.generator.eta, view.moved(self.lens.gaussian), self._unclaimed()
-        every = view.moved(self.lens.own) if eta.any() else gaussian
-        whole = every, gaussian, view.rho, self.sample.counts * (view.rho < 7)
-        y, gaussian, rho, counts = (part[:, : unclaimed.shape[1]] for part in whole)
-        if searching.any():
-            some = slice(None) if searching.all() else searching
-            new = propose(gaussian[some], rho[some], (counts * unclaimed)[some], tries, self.rounds)
-            claims = pick(self.claims, some).join(new * unclaimed[some, None], y[some])
-            _, claims = train(
-                y[some],
-                counts[some],
-                claims,
-                eta[some],
-                self.finest[some],
-                self.dispersion[some] / 2,
-                steps=3,
-            )
-            self.claims = claims if isinstance(some, slice) else self.claims.put(some, claims)
-        measured = dispersion(gaussian, counts * self._unclaimed() * taper(rho))
-        self.dispersion = (1 + self.wariness * (measured - 1)).minimum(3 * self.dispersion)
+        eta, gaussian, before = self.generator.eta, view.moved(self.lens.gaussian), self._unclaimed()
+        y, counts = (
+            view.moved(self.lens.own) if eta.any() else gaussian,
+            self.sample.counts * (view.rho < UNSEEN),
+        )
+        if self.budget.searching.any():
+            self._search(y, gaussian, counts)
+        if self.sentry and len(self.history) < SEARCHING_ROUNDS:
+            self.claims = halved(self.claims, view.y @ self.sentry.network.axes, self.sample.counts)
+        measured = dispersion(gaussian, counts * self._unclaimed() * taper(view.rho))
+        self.dispersion = measured.minimum(DISPERSION_GROWTH * self.dispersion)
         network, self.claims = train(y, counts, self.claims, eta, self.finest, self.dispersion)
         # Old units go on growing a little. Where searches are costly, that is no reason for another.
-        growth = 0.05 * (1 - unclaimed) * (every.shape[1] > 2000)
-        won = (counts * (unclaimed - self._unclaimed() - growth)).sum(-1)
-        if y.shape != every.shape:
-            self.claims = network.respond(features(every, network.axes))[0]
-        return network, won
+        growth = 0.05 * (1 - before) * (y.shape[1] > 2000)
+        self.found = (counts * (before - self._unclaimed() - growth)).sum(-1) > max(
+            3, y.shape[1] / ROWS_PER_FIND
+        )
+        self.sentry = Sentry(self.law, self.lens.support, network)
+        return self.sentry
 
-    def weigh_sample(self, network: Discriminator) -> Sums:
+    def weigh_sample(self) -> Sums:
         """Give the discriminator's rows new weights, and return their sums."""
-        rows, view = self.sample, self.view or self.lens(self.sample)
-        weights = weigh(view, self.lens, network, self.rule)
-        self.sample = rows._replace(weights=rows.weights.lerp(weights, 0.4) if self.rounds >= 12 else weights)
+        assert self.sentry
+        rows, view, volume = self.sample, self.view, self.frame.log_volume.float()
+        excess = excess_of(view, self.lens, self.sentry.network)
+        self.account = account_of(view, self.lens, excess, rows.counts, volume, self.dispersion)
+        at_edge = (rows.counts * at_the_edge(excess, view.rho)).sum(-1)
+        self.seen_at_edge = at_edge / (rows.counts * self.account.good).sum(-1)
+        weights, late = row_weights(self.rules.rule, excess, view.rho), len(self.history) >= LATE_ROUND
+        self.sample = rows._replace(weights=rows.weights.lerp(weights, LATE_MOVE) if late else weights)
         return real_sums(view.y, view.d2, rows.counts * self.sample.weights, self.generator.eta, view.filled)
 
-    def _generated(self, network: Discriminator, draw: int) -> Sums:
+    def _generated(self, draw: int) -> Sums:
+        assert self.sentry
         eta = self.generator.eta
         rho = self.fake_rho.expand(len(eta), -1)
         d2 = self.lens.own.quantile(rho).exp()
         y = (self._directions(draw) if draw else self.fake_directions) * d2.sqrt()[..., None]
-        return fake_sums(y, d2, row_weights(self.rule, network.logit(y), rho), eta)
+        return fake_sums(
+            y, d2, fake_weights(self.rules.rule, self.sentry.network.excess(y), rho, self.seen_at_edge), eta
+        )
 
-    def generate(self, network: Discriminator, real: Sums, total: Tensor, draws: int = 1) -> Round:
-        """Step the generator, given the sums over real rows that count for `total`."""
-        fake = functools.reduce(operator.add, (self._generated(network, draw) for draw in range(draws)))
-        step, size = generator_step(real, fake, self.generator.eta, self.learn_tails)
+    def generate(self, real: Sums, total: Tensor, passing: bool = False, draws: int = 1) -> None:
+        """The generator's move, given the sums over real rows that count for `total`."""
+        fake = functools.reduce(operator.add, map(self._generated, range(draws)))
+        step, size = generator_step(real, fake, self.generator.eta, self.rules.eta is None)
         self.generator = self.generator.unwhiten(step)
         self.lens = Lens(self.generator, real.support.float())
-        self.view, self.rounds = None, self.rounds + 1
-        kept = self.lens.support / total
-        creeping = (kept < self.kept - 0.001 - 1 / total) & (self.rounds > 8)
-        self.kept, self.wariness = kept, self.wariness + creeping.float() / 2
-        return Round(size, 1 / self.generator.eta, kept, self.dispersion)
+        self.flat = ~(self.generator.inverse_root.abs().amax((1, 2)) <= 1 / THINNEST)
+        worth = value(self.pays, self.account, self.reference, self.sample.counts)
+        latest = Round(size, 1 / self.generator.eta, self.lens.support / total, self.dispersion, worth)
+        self.history = [*self.history, latest]
+        self.budget = self.budget.after(len(self.history), size, worth, self.found, passing)
+        self.rules.on_round(latest)

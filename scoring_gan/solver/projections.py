@@ -17,8 +17,8 @@ from torch.nn.functional import normalize
 from .rows import histogram, take
 
 # %% auto #0
-__all__ = ['BINS', 'WIDTH', 'radial_trend', 'trend_directions', 'best_distinct', 'crowded_directions', 'Profile', 'pursue',
-           'suspect_directions']
+__all__ = ['BINS', 'WIDTH', 'LONGEST_STEP', 'radial_trend', 'trend_directions', 'best_distinct', 'crowded_directions', 'Profile',
+           'pursue', 'suspect_directions']
 
 # %% ../../nbs/2_solver/02_projections.ipynb #3e324dfa
 def radial_trend(y: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -96,6 +96,9 @@ class Profile:
         self.log_ratio = ((self.seen + 0.2) / (self.expected + 0.2)).log()
 
 # %% ../../nbs/2_solver/02_projections.ipynb #3c9f1c96
+LONGEST_STEP = 0.6  # About 30 degrees
+
+
 def pursue(
     y: Tensor, weights: Tensor, directions: Tensor, steps: int, blur: float = 0.2
 ) -> tuple[Tensor, Tensor]:
@@ -110,7 +113,10 @@ def pursue(
             slope = profile.log_ratio @ profile.derivative
             gradient = slope.gather(-1, profile.bins) @ weighted
             bend = (profile.counts * (slope @ profile.derivative)).sum(-1, keepdim=True)
-            directions = normalize(gradient - bend * directions, dim=-1)
+            along = (gradient * directions).sum(-1, keepdim=True)
+            across = gradient - along * directions
+            curvature = (along - bend).maximum(across.norm(dim=-1, keepdim=True) / LONGEST_STEP)
+            directions = normalize(directions + across / curvature.clamp_min(1e-9), dim=-1)
     return best, most
 
 # %% ../../nbs/2_solver/02_projections.ipynb #17b99134
@@ -119,9 +125,10 @@ def suspect_directions(
     weights: Tensor,
     hunches: Tensor,  # Directions worth trying, (batch, k, p)
     count: int,
+    steps: int = 3,  # Under the wide blur
 ) -> tuple[Tensor, Tensor]:
     """The `count` distinct directions along which the rows are least Gaussian, and their evidence."""
     spare = min(80, 40_000 // y.shape[1], 10 * y.shape[2])
     candidates = torch.cat([hunches, trend_directions(y, weights), normalize(y[:, :spare], dim=-1)], 1)
-    rough, _ = best_distinct(*pursue(y, weights, candidates, steps=3, blur=0.4), max(count, 12, spare // 2))
+    rough, _ = best_distinct(*pursue(y, weights, candidates, steps, blur=0.4), max(count, 12, spare // 2))
     return best_distinct(*pursue(y, weights, rough, steps=3, blur=0.22), count)

@@ -39,7 +39,9 @@ def propose(
     worth[..., 3] *= 2 * ((weaker_flank > least) & (weaker_flank == weaker_flank.amax(-1, keepdim=True)))
     worth, order = worth.flatten(1).sort(dim=-1, descending=True, stable=True)
     count = int((worth[:, :16] > least).sum(-1).max())
-    view, chosen = order[:, :count] // 4, zones[order[:, :count] % 4] * (worth[:, :count, None] > least)
+    turns = (order[:, :count] == 4 * directions.shape[1] + 1).byte().argsort(dim=-1, stable=True)
+    worth, order = worth.gather(-1, turns), order.gather(-1, turns)
+    view, chosen = order // 4, zones[order % 4] * (worth[..., None] > least)
     wanted = ((2 * take(excess, view)).clamp_max(1) * chosen).gather(-1, take(profile.bins, view))
     left_by_stronger = pad((1 - wanted).cumprod(1), (0, 0, 1, 0), value=1)[:, :-1]
     return wanted * left_by_stronger

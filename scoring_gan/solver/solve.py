@@ -9,7 +9,6 @@ import functools
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -17,70 +16,22 @@ from torch import Tensor
 
 from ..base.arrays import require_real
 from ..base.modes import full_float32
-from ..base.result import Fit, Round, pick
-from ..base.student import Student, squared_length
+from ..base.result import Fit, Round
 from ..game.scores import ScoringRule, as_rule, require_slope
+from .contest import Samples, best_games
 from .discriminator import MIN_ROWS
-from .lens import Sentry, framed
-from .play import Game
+from .lens import Sentry
+from .play import Game, Rules
 from .rows import sample_order, take
-from .start import completed, grain, is_flat, robust_start
 from .step import Sums
-from .tails import choose_tails
 
 # %% auto #0
-__all__ = ['sample_size', 'Budget', 'Feed', 'chunk_rows', 'solve_batch', 'solve']
+__all__ = ['PASSES', 'sample_size', 'Feed', 'chunk_rows', 'solve_batch', 'solve']
 
 # %% ../../nbs/2_solver/10_solve.ipynb #81947744
 def sample_size(n: int, p: int) -> int:
     """How many rows the discriminator trains on."""
     return max(8192, min(120 * p, 12_000 + 15 * p), n // 10)
-
-
-def _set_up(
-    x: Tensor, counts: Tensor, rule: ScoringRule, eta: float | None, seed: int
-) -> tuple[Student, Game]:
-    """The start, and the game in its coordinates, for a sample in `sample_order`."""
-    batch, n, p = x.shape
-    few = min(n, max(2000, min(100 * p, 4000), min(40 * p, 6000 + 6 * p)))
-    whole = completed(x[:, :few].double(), counts[:, :few].double())
-    frame = robust_start(whole, counts[:, :few].double())
-    sample = framed(frame, x, counts, torch.zeros_like(counts))
-    d2 = squared_length(frame.whiten_single(whole) if sample.holes else sample.x[:, :few])
-    etas, scale = choose_tails(d2, counts[:, :few], p, eta)
-    generator = Student(counts.new_zeros(batch, p), scale.sqrt()[:, None].expand(-1, p).diag_embed(), etas)
-    coarsest = (grain(x[:, :600].double()) * frame.inverse_root.norm(dim=1)).amax(-1)
-    finest = ((coarsest / 2).square() / scale).clamp(0.005, 1).float()
-    return frame, Game(sample, generator, rule, eta is None, finest, seed, few)
-
-# %% ../../nbs/2_solver/10_solve.ipynb #edcfe630
-@dataclass(frozen=True)
-class Budget:
-    """Decides, table by table, when to search and when to stop."""
-
-    noise: Tensor  # Of the estimate, over the caller's patience
-    tolerance: Tensor
-    searching: Tensor
-    drift: Tensor  # Of the generator since the last search
-    step: Tensor
-    rate: Tensor
-
-    @classmethod
-    def new(cls, total: Tensor, p: int, patience: float) -> Budget:
-        noise, ones = 2 * (p / total).sqrt(), torch.ones_like(total)
-        return cls(
-            noise / patience, (noise / 20).clamp(0.002, 0.02) / patience, ones > 0, 0 * ones, 0 * ones, ones
-        )
-
-    def after(self, rounds: int, step: Tensor, found: Tensor, passes: int) -> Budget:
-        drift = self.drift * ~self.searching + step
-        due = (drift > 0.2) | (self.searching & found) | (rounds < 2)
-        rate = self.rate if passes else (step / self.step.clamp_min(1e-9)).clamp(0.015, 1)
-        return replace(self, searching=due & (rounds < 16) & (not passes), drift=drift, step=step, rate=rate)
-
-    def converged(self, passes: int) -> Tensor:
-        expected = (self.step * self.rate < self.noise / 5 * (1 - self.rate)) & (passes > 0)
-        return ~self.searching & ((self.step < self.tolerance) | expected)
 
 # %% ../../nbs/2_solver/10_solve.ipynb #cdb107ee
 class Feed(NamedTuple):
@@ -110,81 +61,57 @@ def _pass_over(
     return torch.cat(weighed, -1), total[0]
 
 # %% ../../nbs/2_solver/10_solve.ipynb #17fccd0a
-def _solve(
-    x: Tensor,
-    counts: Tensor,
-    rule: ScoringRule,
-    eta: float | None,
-    seed: int,
-    max_rounds: int,
-    patience: float,
-    on_round: Callable[[Round], object],
-    feed: Feed | None,
-) -> list[Fit]:
+PASSES = 2
+
+
+def _on_all_rows(
+    game: Game, x: Tensor, counts: Tensor, sampled: Tensor, weights: Tensor, feed: Feed | None
+) -> Tensor:
+    """One round on all of a long table. Returns the weights of the rows at hand."""
+    sentry = game.discriminate()
+    if feed:
+        game.weigh_sample()
+        game.generate(
+            feed.sums(sentry), counts.new_full((1,), feed.rows), True, 1 + feed.rows // (10 * game.fakes)
+        )
+        return weights.scatter(-1, sampled, game.sample.weights)
+    weights, real = _pass_over(sentry, x, counts, weights, game.rules.rule)
+    game.sample = game.sample._replace(weights=take(weights, sampled))
+    game.generate(real, counts.sum(-1), True)
+    return weights
+
+
+def _finished(game: Game, x: Tensor, counts: Tensor, sampled: Tensor, rounds: int, feed: Feed | None) -> Fit:
+    weights, long = (
+        torch.zeros_like(counts).scatter(-1, sampled, game.sample.weights),
+        feed or sampled.shape != counts.shape,
+    )
+    converged = game.budget.converged(False) & (not long)
+    while long and not (converged or game.flat or len(game.history) >= rounds):
+        weights, converged = (
+            _on_all_rows(game, x, counts, sampled, weights, feed),
+            game.budget.converged(True),
+        )
+    lookout = game.sentry if (game.claims.parts[0] @ game.sample.counts[0] >= MIN_ROWS).any() else None
+    played = sampled.new_full((1,), len(game.history))
+    return Fit(
+        game.law, weights, game.lens.support, played, converged & ~game.flat, game.flat, game.history, lookout
+    )
+
+
+def _solve(x: Tensor, counts: Tensor, rules: Rules, rounds: int, feed: Feed | None) -> list[Fit]:
     batch, n, p = x.shape
     sampled = sample_order(x, counts)[:, : n if feed else sample_size(n, p)]
-    frame, game = _set_up(take(x, sampled), take(counts, sampled), rule, eta, seed)
-    total, holes = counts.new_full((batch,), feed.rows) if feed else counts.sum(-1), game.sample.holes
-    budget = Budget.new(
-        total * ((~holes.gaps.missing).float().mean(1).amin(-1) ** 4 if holes else 1), p, patience
-    )
-    rows = min(feed.rows, 30 * n) if feed else n
-    tries, worth_finding = (
-        max(256 + 128 * (n > 2000), int(0.6 * math.sqrt(rows * p))),
-        max(3, sampled.shape[1] / 500),
-    )
-
-    complete, passes, fits = sampled.shape[1] == n and not feed, 0, dict[int, Fit]()
-    weights, history, sentry = torch.zeros_like(counts), list[Round](), None
-    tables, flat = torch.arange(batch, device=x.device), is_flat(frame)
-    converged = torch.zeros_like(flat)
-    while True:
-        done = flat | converged | (len(history) >= max_rounds)
-        if done.any():
-            rounds, support = torch.full_like(tables, len(history)), game.lens.support
-            state = Fit(
-                frame.unwhiten(game.generator),
-                weights,
-                support,
-                rounds,
-                converged & ~flat,
-                flat,
-                history,
-                sentry,
-            )
-            for place, table in zip(done.nonzero()[:, 0].tolist(), tables[done].tolist(), strict=True):
-                fit = pick(state, tables.new_tensor([place]))
-                fits[table] = (
-                    fit
-                    if history and (game.claims.parts[place] @ game.sample.counts[place] >= MIN_ROWS).any()
-                    else replace(fit, lookout=None)
-                )
-            if len(fits) == batch:
-                return [fits[table] for table in range(batch)]
-            state_left = x, counts, weights, total, sampled, tables, frame, budget, history
-            x, counts, weights, total, sampled, tables, frame, budget, history = pick(state_left, ~done)
-            flat, game = flat[~done], game.only(~done)
-
-        calm = history and not (budget.searching | (budget.step > 0.03)).any()
-        passes += not complete and bool(passes or calm or len(history) >= max_rounds - 2)
-        network, found = game.discriminate(budget.searching, tries)
-        sentry = Sentry(frame.unwhiten(game.generator), game.lens.support, network)
-        if passes and not feed:
-            weights, real = _pass_over(sentry, x, counts, weights, rule)
-            game.sample = game.sample._replace(weights=take(weights, sampled))
-        else:
-            real = game.weigh_sample(network)
-            weights = weights.scatter(-1, sampled, game.sample.weights)
-        if passes and feed:
-            latest = game.generate(
-                network, feed.sums(sentry), total, draws=1 + feed.rows // (10 * game.fakes)
-            )
-        else:
-            latest = game.generate(network, real, total if passes else game.sample.counts.sum(-1))
-        history = [*history, latest]
-        budget = budget.after(len(history), latest.step, found > worth_finding, passes)
-        flat, converged = game.collapsed, budget.converged(passes) & (complete or passes > 0)
-        on_round(latest)
+    total = counts.new_full((batch,), feed.rows) if feed else counts.sum(-1)
+    samples = Samples.of(take(x, sampled), take(counts, sampled), total)
+    if feed or sampled.shape[1] < n:
+        games = best_games(samples, rules, rounds - PASSES, lambda budget: budget.calm)
+    else:
+        games = best_games(samples, rules, rounds, lambda budget: budget.converged(False))
+    return [
+        _finished(game, x[k, None], counts[k, None], sampled[k, None], rounds, feed)
+        for k, game in enumerate(games)
+    ]
 
 
 def solve_batch(
@@ -213,12 +140,13 @@ def solve_batch(
     )
     if counts.shape != x.shape[:2] or not (counts >= 0).all() or not (counts.sum(-1) > x.shape[-1]).all():
         raise ValueError("counts must have shape (batch, n), be at least 0, and add up to more than p rows.")
+    _, n, p = x.shape
+    tries = max(256 + 128 * (n > 2000), int(0.6 * math.sqrt((min(feed.rows, 30 * n) if feed else n) * p)))
+    rules = Rules(rule, None if dof is None else 1 / dof, seed, tries, patience, on_round)
     # Once it has freed a block this large, glibc reuses smaller ones and stops mapping fresh pages for each.
     torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
     with torch.inference_mode(), torch.autocast(x.device.type, enabled=False), full_float32():
-        return _solve(
-            x, counts, rule, None if dof is None else 1 / dof, seed, max_rounds, patience, on_round, feed
-        )
+        return _solve(x, counts, rules, max_rounds, feed)
 
 
 def solve(x: Tensor, counts: Tensor | None = None, **options: Any) -> Fit:

@@ -6,21 +6,23 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from ..base.gaps import Filled, Gaps, gap_noise
-from ..base.modes import running_sum
 from ..base.radial import RadialLaw, fixed_law, to_radius
 from ..base.student import FAR, Student, pull, squared_length
 from .projections import best_distinct, crowded_directions, pursue, suspect_directions
 from .rows import median, moments
 from .tails import choose_tails
+from .under import share_under
 
 # %% auto #0
-__all__ = ['grain', 'column_scales', 'is_flat', 'completed', 'off_majority', 'robust_start']
+__all__ = ['TILTED_ROWS', 'SEARCH_STEPS', 'MOST_CUTS', 'BAND_ROWS', 'ROWS_PER_COLUMN', 'CLEAN_CUT', 'grain', 'column_scales',
+           'is_flat', 'Start', 'completed', 'beyond_noise', 'robust_starts']
 
 # %% ../../nbs/2_solver/04_start.ipynb #ba270da0
 def grain(x: Tensor) -> Tensor:
@@ -66,8 +68,22 @@ def _discount(y: Tensor, weights: Tensor) -> Tensor:
     return (edge / d2).clamp_max(1) * (2 - d2 / (2 * edge)).clamp(0, 1)
 
 
-def _settle(x: Tensor, weights: Tensor, kept: Tensor, discount: Tensor) -> tuple[Student, Tensor, Tensor]:
-    """Alternate ellipse and discount. Returns the ellipse, the whitened rows and their discount."""
+class Start(NamedTuple):
+    """An ellipse, and the rows behind it."""
+
+    frame: Student
+    kept: Tensor  # (batch, n): the rows' weights, less what was cut
+    discount: Tensor  # (batch, n): a further factor, by distance
+    suspect: Tensor  # (batch, n): the rows along the least Gaussian direction that was left
+
+    def put(self, chosen: Tensor, others: Start) -> Start:
+        """With `others` for the chosen tables."""
+        rows = (old.index_put((chosen,), new) for old, new in zip(self[1:], others[1:], strict=True))
+        return Start(self.frame.put(chosen, others.frame), *rows)
+
+
+def _settle(x: Tensor, weights: Tensor, kept: Tensor, discount: Tensor) -> tuple[Start, Tensor]:
+    """Alternate ellipse and discount. Also returns the whitened rows."""
     volume, counted = x.new_full((len(x),), math.inf), kept * discount
     for _ in range(8):
         ellipse = _ellipse(x, counted + 1e-60 * weights)
@@ -78,7 +94,7 @@ def _settle(x: Tensor, weights: Tensor, kept: Tensor, discount: Tensor) -> tuple
         if settled.all():
             break
         counted = counted.where(settled[:, None], kept * discount)
-    return ellipse, y, discount
+    return Start(ellipse, kept, discount, y[..., 0].float()), y
 
 # %% ../../nbs/2_solver/04_start.ipynb #13b3b515
 def completed(x: Tensor, weights: Tensor) -> Tensor:
@@ -104,25 +120,9 @@ def completed(x: Tensor, weights: Tensor) -> Tensor:
     return x.where(~missing, law.location[:, None] + y @ law.root.mT)
 
 # %% ../../nbs/2_solver/04_start.ipynb #0dc5fb09
-def off_majority(values: Tensor, kept: Tensor, half: Tensor) -> Tensor:
-    """Which of `values` (batch, k, n) lie clear of the shortest interval that holds the weight `half`."""
-    n = values.shape[-1]
-    ordered, order = values.sort(-1)
-    below = running_sum(kept[:, None].expand_as(values).gather(-1, order))
-    end = torch.searchsorted(below, below + half[:, None, None])
-    lengths = (ordered.gather(-1, end.clamp_max(n - 1)) - ordered).masked_fill(end == n, math.inf)
-    length, first = lengths.min(-1, keepdim=True)
-    centre, deviation = ordered.gather(-1, first) + length / 2, length / 1.349
-    for reach in [1.5] + [2] * 7:
-        shares = normalize(kept[:, None] * ((values - centre).abs() <= reach * deviation), p=1, dim=-1)
-        centre = (shares * values).sum(-1, keepdim=True)
-        deviation = (shares * (values - centre).square()).sum(-1, keepdim=True).sqrt() / 0.88
-    gap = (values - centre).abs()
-    core, inside = ((kept[:, None] * (gap <= reach * deviation)).sum(-1, keepdim=True) for reach in (2, 3))
-    background = 4 * (inside - 1.045 * core).clamp_min(0)
-    return (gap > 3 * deviation) & (inside - background > half[:, None, None])
+TILTED_ROWS = 24
 
-# %% ../../nbs/2_solver/04_start.ipynb #459f7110
+
 def _fan(width: int, like: Tensor) -> Tensor:
     """The axes, and the diagonals between neighbours."""
     axes = torch.eye(width, dtype=like.dtype, device=like.device)
@@ -133,7 +133,8 @@ def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
     batch, n, p = y.shape
     width = min(p, 8)
     bands = torch.linspace(0, p - width, math.ceil(2 * p / width) - 1, device=y.device).round().long()
-    principal = torch.linalg.eigh(ellipse.root.mT @ ellipse.root).eigenvectors.mT.float()
+    variances, principal = torch.linalg.eigh(ellipse.root.mT @ ellipse.root)
+    principal, tilt = principal.mT.float(), (variances / variances[:, -1:]).square().float()[:, None]
     axes = principal[:, bands[:, None] + torch.arange(width, device=y.device)]  # (batch, band, width, p)
     within = (axes.flatten(1, 2) @ y.mT).view(-1, width, n).mT
     weights_within = weights.repeat_interleave(len(bands), 0)
@@ -143,9 +144,10 @@ def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
     found = (found.view(batch, -1, width, width) @ axes).flatten(1, 2)
     columns = normalize(ellipse.inverse_root.mT, dim=-1).float()
     ranked = (found, evidence.view(batch, -1)), pursue(y, weights, columns, steps=0, blur=0.4)
-    return torch.cat([best_distinct(directions, merit, 8)[0] for directions, merit in ranked], 1)
+    tilted = normalize((y[:, :TILTED_ROWS] @ principal.mT * tilt) @ principal, dim=-1)
+    return torch.cat([*(best_distinct(directions, merit, 8)[0] for directions, merit in ranked), tilted], 1)
 
-# %% ../../nbs/2_solver/04_start.ipynb #db5079a8
+# %% ../../nbs/2_solver/04_start.ipynb #459f7110
 def _light_tailed(y: Tensor, kept: Tensor) -> Tensor:
     p, d2 = y.shape[-1], squared_length(y).clamp(1e-12, 1e30).float()
     eta, scale = choose_tails(d2, kept.float(), p, None)
@@ -155,38 +157,68 @@ def _light_tailed(y: Tensor, kept: Tensor) -> Tensor:
     return to_radius(y, d2, rho, fixed_law(p, 0, y.device)).where(eta[:, None, None] > 0, y)
 
 
-def _cut(y: Tensor, ellipse: Student, weights: Tensor, kept: Tensor) -> Tensor:
-    y, half = _light_tailed(y, kept), weights.sum(-1) / 2
+SEARCH_STEPS, MOST_CUTS = 5, 5
+BAND_ROWS = 2500  # Enough for the eight dimensions of a band
+ROWS_PER_COLUMN = 40  # For the searches after a cut, which seldom find more
+
+CLEAN_CUT = 0.05  # The share of the table that the curve of a clean cut may have borrowed
+
+
+def beyond_noise(evidence: Tensor, p: int) -> Tensor:
+    """Whether a search would not find so many nats in clean rows."""
+    return evidence > 5 + 2 * p
+
+
+def _cut(
+    y: Tensor, start: Start, weights: Tensor, searched: int, most_borrowed: float
+) -> tuple[Tensor, Tensor]:
+    """What is kept of the rows y, which the start has whitened. Also the rows along the best direction."""
+    y, kept, half = _light_tailed(y, start.kept), start.kept, weights.sum(-1) / 2
     counted = kept * _discount(y, weights) + 1e-30 * weights
     inner = _ellipse(y, counted)
-    y, ellipse = inner.whiten(y), ellipse.unwhiten(inner)
+    every = inner.whiten_single(y).clamp_(-1e3, 1e3)
+    rows, counted = every[:, :searched], counted[:, :searched].float()
 
-    rows, counted = y.clamp(-1e3, 1e3).float(), counted.float()
-    own = _own_directions(rows[:, :2500], counted[:, :2500], ellipse)
+    own = _own_directions(rows[:, :BAND_ROWS], counted[:, :BAND_ROWS], start.frame.unwhiten(inner))
     hunches = torch.cat([own, crowded_directions(rows, counted, tries=64, count=7)], 1)
-    directions, evidence = suspect_directions(rows, counted, hunches, count=4)
+    directions, evidence = suspect_directions(rows, counted, hunches, count=4, steps=SEARCH_STEPS)
+    strong, along = beyond_noise(evidence, y.shape[-1]), directions @ every.mT
+    for turn in range(int(strong.sum(-1).max())):
+        under, scores = share_under(along[:, turn], kept.float())
+        rest = kept * under
+        left, right = (((kept - rest) * ((scores - edge).abs() < 0.5)).sum(-1) for edge in (-2.5, 2.5))
+        clean = 4 * left.minimum(right) <= most_borrowed * weights.sum(-1)
+        kept = rest.where((strong[:, turn] & clean & (rest.sum(-1) > half))[:, None], kept)
+    return kept, along[:, 0]
 
-    p = y.shape[-1]
-    strong = evidence > 1 + p * min(5, 2.5 + p / 5)
-    if strong.any():
-        for off in (off_majority(directions.double() @ y.mT, kept, half) & strong[..., None]).unbind(1):
-            rest = kept * ~off
-            kept = rest.where((rest.sum(-1) > half)[:, None], kept)
-    return kept
 
-
-def _trimmed(x: Tensor, weights: Tensor, kept: Tensor, discount: Tensor, cuts: int) -> Student:
-    """Settle and cut. Only the tables that lose rows go round again."""
-    ellipse, y, discount = _settle(x, weights, kept, discount)
-    rest = _cut(y, ellipse, weights, kept) if cuts else kept
-    again = ((kept - rest) * discount).sum(-1) >= 0.01 * weights.sum(-1)
+def _trimmed(x: Tensor, weights: Tensor, start: Start, y: Tensor, cuts: int, most_borrowed: float) -> Start:
+    """Cut and settle. Only the tables that lose rows go round again."""
+    if not cuts:
+        return start
+    searched = y.shape[1] if cuts == MOST_CUTS else max(BAND_ROWS, ROWS_PER_COLUMN * y.shape[2])
+    rest, suspect = _cut(y, start, weights, searched, most_borrowed)
+    start, again = (
+        start._replace(suspect=suspect),
+        ((start.kept - rest) * start.discount).sum(-1) >= 0.01 * weights.sum(-1),
+    )
     if not again.any():
-        return ellipse
-    return ellipse.put(again, _trimmed(x[again], weights[again], rest[again], discount[again], cuts - 1))
+        return start
+    x, weights = x[again], weights[again]
+    settled = _settle(x, weights, rest[again], start.discount[again])
+    return start.put(again, _trimmed(x, weights, *settled, cuts - 1, most_borrowed))
 
 
-def robust_start(x: Tensor, weights: Tensor) -> Student:
-    """A rough ellipse on the majority of the rows, which must be float64 and in `sample_order`."""
-    scales = column_scales(x[:, :600], weights[:, :600])
+def robust_starts(
+    x: Tensor,  # In float64 and in `sample_order`
+    weights: Tensor,
+    kept: Tensor,  # The part of the weights to begin with
+    cuts: int = MOST_CUTS,
+    most_borrowed: float = CLEAN_CUT,
+) -> list[Start]:
+    """The whole start and the cut one."""
+    scales = column_scales(x[:, :600], kept[:, :600])
     x = scales.whiten(x, FAR)
-    return scales.unwhiten(_trimmed(x, weights, weights, _discount(x, weights), cuts=5))
+    whole, y = _settle(x, weights, kept, _discount(x, weights))
+    both = whole, _trimmed(x, weights, whole, y, cuts, most_borrowed)
+    return [start._replace(frame=scales.unwhiten(start.frame)) for start in both]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import pad, softplus
 
 from ..base.gaps import Filled
 from ..base.student import Student, pull
@@ -17,19 +17,35 @@ from ..game.scores import ScoringRule
 from .tails import tail_step, tail_sums
 
 # %% auto #0
-__all__ = ['taper', 'row_weights', 'Sums', 'real_sums', 'fake_sums', 'generator_step']
+__all__ = ['CAUTION', 'taper', 'row_weights', 'at_the_edge', 'fake_weights', 'Sums', 'real_sums', 'fake_sums', 'generator_step']
 
 # %% ../../nbs/2_solver/07_step.ipynb #e9d6e5fd
+CAUTION = 1.5  # Nats by which the weights overstate the excess
+
+
 def taper(rho: Tensor) -> Tensor:
     """1 up to 2.5, falling to 0 at 4.5."""
     return ((4.5 - rho) / 2).clamp(0, 1)
 
 
-def row_weights(rule: ScoringRule, logit: Tensor, rho: Tensor) -> Tensor:
-    """What each row counts for, between 0 and 1."""
+def row_weights(rule: ScoringRule, excess: Tensor, rho: Tensor) -> Tensor:
+    """What each real row counts for, between 0 and 1. `excess` is log(r - 1)."""
+    logit = softplus(excess + CAUTION)
     slope = rule.slope(pad(logit, (1, 0)).double(), 1)  # the first entry is for r = 1
     weights = (slope[:, 1:] / slope[:, :1]).clamp_max(1).to(rho) * taper(rho) * taper(logit / 2 + 1)
     return weights * (weights > 1e-9)  # tiny weights would make slow subnormal products
+
+
+def at_the_edge(excess: Tensor, rho: Tensor) -> Tensor:
+    """Largest for rows where the units begin to outnumber the generator."""
+    return (excess - CAUTION).sigmoid() * (CAUTION - excess).sigmoid() * taper(rho)
+
+
+def fake_weights(rule: ScoringRule, excess: Tensor, rho: Tensor, seen_at_edge: Tensor) -> Tensor:
+    """What each generated row counts for. `seen_at_edge` is the real rows' sum, for each good row."""
+    odds, edge = excess.clamp_max(20).exp(), at_the_edge(excess, rho)
+    belief = (seen_at_edge - edge.mean(-1)) / (edge * odds).mean(-1).clamp_min(1e-9)
+    return row_weights(rule, excess, rho) * (1 + belief.clamp(0, 1)[:, None] * odds)
 
 # %% ../../nbs/2_solver/07_step.ipynb #918508ca
 @dataclass(frozen=True)

@@ -9,34 +9,22 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from ..base.radial import fixed_law
 from ..base.student import pull
 from .rows import histogram, median
+from .under import bin_chances, explained
 
 # %% auto #0
-__all__ = ['TAILS', 'explained', 'choose_tails', 'tail_sums', 'tail_step']
+__all__ = ['TAILS', 'choose_tails', 'tail_sums', 'tail_step']
 
 # %% ../../nbs/2_solver/03_tails.ipynb #292c9a53
-def explained(counts: Tensor, chances: Tensor) -> Tensor:
-    """V for bin `counts` under a law that gives the bins `chances`; both run along the last axis."""
-    total = counts.sum(-1, keepdim=True)
-    cap = 1 + (3.5 / total.sqrt()).clamp_min(0.07)
-    good, enough = total, counts / (cap * chances)  # a bin is at the cap with fewer good rows than this
-    capped = torch.empty_like(enough)
-    for _ in range(5):
-        torch.gt(enough, good, out=capped)  # as floats, which are quicker
-        room = (1 - cap * (chances * capped).sum(-1, keepdim=True)).clamp_min(0.1)
-        good = ((total - (counts * capped).sum(-1, keepdim=True)) / room).clamp_min(0.3 * total)
-    ratio = enough.div_(good).clamp_(1e-30, 1).mul_(cap)
-    return ((ratio - 1).mul_(chances).mul_(good) - ratio.log_().mul_(counts)).sum(-1)
-
-# %% ../../nbs/2_solver/03_tails.ipynb #c9482812
 TAILS = tuple((1.25 * step / 13) ** 2 for step in range(14))
 
 
-def choose_tails(d2: Tensor, weights: Tensor, p: int, eta: float | None) -> tuple[Tensor, Tensor]:
+def choose_tails(
+    d2: Tensor, weights: Tensor, p: int, eta: float | None, cap: float | None = None
+) -> tuple[Tensor, Tensor]:
     """The eta, unless given, and the factor on the scatter that explain the largest share of the rows."""
 
     def grid(low: float, high: float, size: int) -> Tensor:
@@ -57,9 +45,8 @@ def choose_tails(d2: Tensor, weights: Tensor, p: int, eta: float | None) -> tupl
     for offsets in (grid(-1.2, 1.2, 25), grid(-0.08, 0.08, 9)):
         places = place + offsets
         moved = law.quantile(places.flatten(1)).view_as(places)[..., None] + edges
-        below = torch.special.ndtr(law.score(moved.flatten(1))).view_as(moved)
-        chances = pad(pad(below, (1, 0)), (0, 1), value=1).diff(dim=-1).clamp_min(1e-9)
-        value, best = explained(counts, chances).max(-1, keepdim=True)
+        chances = bin_chances(law.score(moved.flatten(1)).view_as(moved))
+        value, best = explained(counts, chances, cap)[0].max(-1, keepdim=True)
         place = places.expand(-1, len(d2), -1).gather(-1, best)
     head_start = (weights.sum(-1) / 800).clamp_min(3)
     best = (value[..., 0] + head_start * (etas == 0)[:, None]).argmax(0)
