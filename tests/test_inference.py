@@ -117,3 +117,18 @@ def test_shrinkage_does_not_move_an_interval():
     x = np.exp(table(200, math.inf, "none", np.random.default_rng(0)) / 2)
     plain, shrunk = (ScoringGAN(shrinkage=amount).fit(x).intervals().iloc[10] for amount in (0, 0.9))
     assert shrunk.low == shrunk.estimate < plain.low and shrunk.high == pytest.approx(plain.high)
+
+
+def test_a_column_with_gaps_has_fewer_rows():
+    x = np.random.default_rng(0).standard_t(8, size=(4000, 3))
+    whole = widths(ScoringGAN().fit(x))
+    x[1000:, 0] = np.nan
+    np.testing.assert_allclose(widths(ScoringGAN().fit(x)) / whole, [2, 1, 1, 2, 1, 1, 2, 2, 1], rtol=0.25)
+
+
+def test_the_spread_of_a_rare_yes_no_column_is_less_sure():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.random(4000) < 0.05, rng.normal(size=(4000, 2))])
+    share = x[:, 0].mean()
+    expected = 1.96 * (1 - 2 * share) / math.sqrt(4000)  # by the delta method
+    np.testing.assert_allclose(widths(ScoringGAN().fit(x))[3], expected, rtol=0.1)

@@ -36,6 +36,7 @@ from scoring_gan.fitting.in_time import (
     with_evident_skew,
 )
 from .model import FittedModel
+from .sampling import sampling_of
 from .sources import Sample, Source
 from .streaming import Weighing, feed_of
 from ..outliers.cells import fit_cells
@@ -396,7 +397,11 @@ def _conclude(state: Fitting, settings: Settings) -> Fitted:
         history=seen.game.history if seen.game else np.zeros((0, len(Round._fields))),
         converged=not seen.game or seen.game.converged or seen.game.flat,
     )
-    return Fitted(model, verdicts)
+    some = state.used[sample_by_key(state.keys[state.used], len(good.x))]
+    count = float(sample.effective * weights[state.used].sum() / rows.counted(np.ones(len(x))).sum())
+    return Fitted(
+        replace(model, sampling=sampling_of(count, x[some], weights[some], test, model.estimate)), verdicts
+    )
 
 # %% ../../nbs/5_fitting/07_fit.ipynb #b019f19b
 Result = TypeVar("Result")

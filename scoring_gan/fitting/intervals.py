@@ -16,9 +16,7 @@ from scipy import stats
 from ..base.arrays import Array
 from ..base.ellipse import RIDGE
 from .model import FittedModel
-from .sampling import radial_moments, variances_under
-from .sources import WHOLE
-from ..tables.chunks import sample_rows
+from .sampling import Variances, correlations, radial_moments, variances_under
 
 # %% auto #0
 __all__ = ['good_rows', 'design_effects_of', 'tail_of', 'unseen', 'intervals']
@@ -26,8 +24,7 @@ __all__ = ['good_rows', 'design_effects_of', 'tail_of', 'unseen', 'intervals']
 # %% ../../nbs/5_fitting/09_intervals.ipynb #c4ea9582
 def good_rows(model: FittedModel) -> float:
     """How many rows the estimates are worth, if those are independent."""
-    held = model.rows <= WHOLE * sample_rows(len(model.schema.columns))
-    return model.test.distance.support if held else model.rows * (1 - model.contamination)
+    return model.sampling.rows if model.sampling else model.rows * (1 - model.contamination)
 
 
 def design_effects_of(model: FittedModel) -> Array:
@@ -50,11 +47,6 @@ def unseen(p: int, eta: float, rows: float, tail: float) -> float:
     return max(0, -math.log(radial_moments(p, eta, -math.log(tail) / rows)[0] * (1 - 2 * eta)))
 
 # %% ../../nbs/5_fitting/09_intervals.ipynb #d2cb9a01
-def _correlations(scatter: Array) -> Array:
-    spread = np.sqrt(scatter.diagonal())
-    return np.asarray(scatter / spread / spread[:, None])
-
-
 def intervals(
     model: FittedModel,
     level: float = 0.95,
@@ -62,17 +54,12 @@ def intervals(
 ) -> pd.DataFrame:
     """A line for each centre, spread and correlation of the columns that vary."""
     tail, rows, law, steps = tail_of(level), good_rows(model), model.estimate.law, model.test.preprocessing
-    varies, factor, unshrunk = steps.varies, model.estimate.factor, model.estimate.unshrunk
-    centre, scale, shown = (
-        law.location[varies],
-        law.spread[varies],
-        _correlations(law.block(np.flatnonzero(varies))),
-    )
-    spread, rho = (
-        scale * math.sqrt(factor),
-        shown if unshrunk is None else _correlations(unshrunk[varies][:, varies]),
-    )
+    varies, estimate = steps.varies, model.estimate
+    centre, scale, spread = law.location[varies], law.spread[varies], estimate.spread[varies]
+    shown, rho = correlations(estimate, varies, True), correlations(estimate, varies, False)
     variances = variances_under(law.eta, scale if steps.as_given else spread, rho, rows, steps.as_given)
+    if model.sampling and (measured := model.sampling.variances):
+        variances = Variances(*map(np.maximum, vars(variances).values(), vars(measured).values()))
 
     dof = np.maximum((rows - 3) / design_effects_of(model), 1e-2)  # Fisher's, and near enough for the others
     reach, every = np.minimum(stats.t.isf(tail, dof), 1e100) / np.sqrt(dof), np.arange(len(centre))

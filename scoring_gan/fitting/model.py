@@ -15,6 +15,7 @@ import pandas as pd
 from ..base.arrays import Array, Index, Mask, blocks
 from ..base.ellipse import student_log_density
 from .covariance import Estimate
+from .sampling import Sampling
 from ..outliers.explanation import Diagnosis, diagnose
 from ..outliers.membership import Group, membership
 from ..outliers.verdict import Evidence, OutlierTest, in_row_order
@@ -42,6 +43,7 @@ class FittedModel:
     marked: dict[Hashable, int]  # How many of a column's fitted cells were a number with marks round it
     history: Array  # Of the last game
     converged: bool
+    sampling: Sampling | None = None  # None in a file from before there were intervals
 
     def read(self, X: Any, first: int = 0) -> tuple[Table, Rows]:
         """Rows with the fitted table's columns. Those of an array are numbered from `first`."""

@@ -10,11 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special, stats
 
-from ..base.arrays import Array
-from ..base.ellipse import RIDGE
+from ..base.arrays import Array, Mask
+from ..base.ellipse import HUGE, RIDGE
+from ..base.factors import FactorEllipse
+from .covariance import Estimate
+from ..outliers.verdict import OutlierTest
 
 # %% auto #0
-__all__ = ['TAILS', 'Variances', 'radial_moments', 'variances_under', 'variances_among']
+__all__ = ['TAILS', 'Variances', 'radial_moments', 'variances_under', 'variances_among', 'Sampling', 'correlations',
+           'sampling_of']
 
 # %% ../../nbs/5_fitting/05b_sampling.ipynb #f1a16afb
 @dataclass(frozen=True)
@@ -81,4 +85,32 @@ def variances_among(
         ((squared * u**2) @ x**2 / a**2).clip(1e-300) * over.diagonal(),
         (squared @ of_spread**2).clip(RIDGE) * over.diagonal(),
         of_pairs.clip(RIDGE**2) / (b * (1 - rho**2).clip(RIDGE)) ** 2 * over,
+    )
+
+# %% ../../nbs/5_fitting/05b_sampling.ipynb #100c39e4
+@dataclass(frozen=True)
+class Sampling:
+    """What intervals need to know of the fitted rows."""
+
+    rows: float  # The effective number of distinct good ones
+    variances: Variances | None  # Of the columns that vary
+
+
+def correlations(estimate: Estimate, varies: Mask, shrunk: bool) -> Array:
+    """Of the columns that vary, before or after shrinkage."""
+    columns, before = np.flatnonzero(varies), estimate.unshrunk
+    scatter = estimate.law.block(columns) if shrunk or before is None else before[np.ix_(columns, columns)]
+    spread = np.sqrt(scatter.diagonal())
+    return np.asarray(scatter / spread / spread[:, None])
+
+
+def sampling_of(rows: float, x: Array, weights: Array, test: OutlierTest, estimate: Estimate) -> Sampling:
+    """x is a sample of the fitted rows, with gaps, and `weights` are what they counted for."""
+    steps, law, counted = test.preprocessing, test.distance.law, weights > 1e-9 * weights.max()
+    if isinstance(estimate.law, FactorEllipse) or steps.as_given and not np.isnan(x).any():
+        return Sampling(rows, None)
+    x, eta = x[counted][:, steps.varies].clip(-HUGE, HUGE), law.eta * steps.as_given
+    d2, rho = law.given(x).d2 if eta else np.ones(len(x)), correlations(estimate, steps.varies, False)
+    return Sampling(
+        rows, variances_among(x - estimate.law.location[steps.varies], weights[counted], d2, eta, rho)
     )
