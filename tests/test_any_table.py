@@ -6,7 +6,7 @@ import pytest
 from sklearn.exceptions import FitFailedWarning
 
 from scoring_gan import ScoringGAN, fit_many
-from scoring_gan.fitting import candidates, fit, sources
+from scoring_gan.fitting import candidates, fit, review, sources
 from scoring_gan.outliers import cells, distances
 
 COLUMNS = {
@@ -36,9 +36,9 @@ def thresholds(p):
         distances.FEW_ROWS,
         cells.ROWS_PER_COLUMN,
         distances.MANY_ROWS,
-        candidates.TRUSTED_ROWS_PER_COLUMN,
+        review.TRUSTED_ROWS_PER_COLUMN,
     )
-    fixed = 3, 6, 12, cells.ONE_SIDED_CELLS, candidates.TRUSTED_ROWS, candidates.PILOT_ROWS, fit.SEARCH_ROWS
+    fixed = 3, 6, 12, cells.ONE_SIDED_CELLS, review.TRUSTED_ROWS, candidates.PILOT_ROWS, fit.SEARCH_ROWS
     return [p, *(each * p for each in per_column), *fixed, int(sources.WHOLE * SAMPLE_ROWS)]
 
 

@@ -141,3 +141,14 @@ def test_a_group_beside_a_very_skewed_column_does_not_make_the_others_skewed(see
     model = ScoringGAN().fit(x)
     assert model.skewed_ == [0]
     assert model.outliers_[sample.bad].mean() > 0.95 and model.outliers_[~sample.bad].mean() < 0.02
+
+
+def test_a_column_that_is_mostly_gaps_keeps_its_correlations():
+    ratios = []
+    for seed in range(6):
+        x = normal(rng := np.random.default_rng(seed), 1000, 5)
+        x[gaps := rng.random(1000) < 0.8, 0] = np.nan
+        covariance = ScoringGAN(shrinkage=0).fit(x).covariance_
+        found = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
+        ratios.append(found / np.corrcoef(x[~gaps, :2].T)[0, 1])
+    assert abs(np.mean(ratios) - 1) < 0.05

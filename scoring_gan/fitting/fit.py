@@ -11,8 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import special
-from .review import Review, review, with_far_group
-from .revisions import revised
 
 from ..base.arrays import GOLDEN, Array, Index, Mask, blocks, quantiles
 from ..base.ellipse import Ellipse
@@ -36,6 +34,8 @@ from scoring_gan.fitting.in_time import (
     with_evident_skew,
 )
 from .model import FittedModel
+from .review import Review, review, with_far_group
+from .revisions import revised
 from .sampling import sampling_of
 from .sources import Sample, Source
 from .streaming import Weighing, feed_of

@@ -8,11 +8,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from .review import Review
 
 from ..base.arrays import Array
 from .candidates import Candidate, candidate_of
 from .games import Outcome
+from .review import Review
 from .sources import Sample
 from scoring_gan.outliers.dependence import (
     Dependence,

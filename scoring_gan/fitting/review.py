@@ -34,13 +34,15 @@ from ..solver.step import CAUTION
 from ..solver.value import MOST_NATS, UNSEEN
 
 # %% auto #0
-__all__ = ['TRUSTED_ROWS', 'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'OVERLAP_DISPERSION', 'CLEAR_MAJORITY',
-           'TELLING_GROUP', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING', 'CHOSEN_ROWS', 'NEAR_RELATION', 'LINE_TAILS',
-           'LINE_MODES', 'LINE_MISFIT', 'Review', 'is_elliptical', 'gain_over_mixture', 'review', 'with_far_group']
+__all__ = ['TRUSTED_ROWS', 'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'OVERLAP_DISPERSION', 'LINE_MEMBERS',
+           'CLEAR_MAJORITY', 'TELLING_GROUP', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING', 'CHOSEN_ROWS', 'NEAR_RELATION',
+           'LINE_TAILS', 'LINE_MODES', 'LINE_MISFIT', 'Review', 'is_elliptical', 'gain_over_mixture', 'review',
+           'with_far_group']
 
 # %% ../../nbs/5_fitting/03b_review.ipynb #bc785f3d
 TRUSTED_ROWS, TRUSTED_ROWS_PER_COLUMN, TRUSTED_DISPERSION = 150, 20, 1.1
 OVERLAP_DISPERSION = 3  # Times the overlap, which hides the misfit that the dispersion would show
+LINE_MEMBERS = 8
 CLEAR_MAJORITY = 0.6  # The mean weight of the rows
 TELLING_GROUP = 0.03  # A share of the rows
 GAPPY_DISPERSION = 4  # More that is allowed, times the share of gaps, since they blur the discriminator
@@ -147,6 +149,27 @@ def _blurred(mixture: Mixture, candidate: Candidate, trusted: bool) -> Mixture:
     return replace(mixture, groups=groups)
 
 
+def _edge(sizes: Array, game: Outcome) -> float:
+    """The size in the gap before the far rows, or infinity if there is none."""
+    ordered, p = np.sort(sizes), len(game.law.location)
+    doubt = game.dispersion * (1 + CHOSEN_ROWS * p / len(ordered))
+    gap = partial(before_gap, ordered[:, None], np.array([len(ordered)]), p)
+    inside = min(gap(MINORITY, doubt)[0], gap(1.5 / len(ordered), game.dispersion)[0])  # one row is no choice
+    if inside == len(ordered):
+        return np.inf
+    return float(ordered[inside - 1] + ordered[inside + (len(ordered) - inside) // ROWS_PER_STRAGGLER]) / 2
+
+
+def _apart_on_a_line(mixture: Mixture, given: Conditioned, log_odds: Array, game: Outcome) -> Mask:
+    """Only beside an elliptical majority, and for groups with rows enough to show their spread."""
+    informed = (given.seen >= MOST_CELLS * len(game.law.location)).astype(int)
+    along, members = mixture.along_lines(given.whitened), (log_odds > 0).sum(0)
+    sound = game.dispersion <= TRUSTED_DISPERSION and game.weights.mean() > CLEAR_MAJORITY
+    return (
+        sound & (members >= LINE_MEMBERS) & standing_apart(mixture, log_odds, along, informed, 1, LINE_REACH)
+    )
+
+
 def review(candidate: Candidate, game: Outcome | None) -> Review:
     """`game` is None if the table is too short for one."""
     residuals = candidate.residuals[candidate.pilot]
@@ -157,44 +180,31 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
         is_elliptical(candidate, game, residuals),
         game.law.given(candidate.projection(residuals)),
     )
-    ordered = np.sort((sizes := _sizes(candidate, game, candidate.pilot))[given.seen > 0])
-    p = len(game.law.location)
-    doubt = game.dispersion * (1 + CHOSEN_ROWS * p / len(ordered))
-    gap = partial(before_gap, ordered[:, None], np.array([len(ordered)]), p)
-    inside = min(gap(MINORITY, doubt)[0], gap(1.5 / len(ordered), game.dispersion)[0])  # one row is no choice
-    edge = (
-        np.inf
-        if inside == len(ordered)
-        else float(ordered[inside - 1] + ordered[inside + (len(ordered) - inside) // ROWS_PER_STRAGGLER]) / 2
-    )
+    edge = _edge((sizes := _sizes(candidate, game, candidate.pilot))[given.seen > 0], game)
     if not game.groups:
         return Review(candidate, game, trusted, None, sizes > edge, nowhere, edge)
 
     mixture = Mixture(candidate.projection, game.law, game.groups, game.log_shares)
     log_odds, d2, seen = mixture.compare(residuals)
     total, real, apart = total_odds(log_odds), evident(log_odds), np.zeros(len(game.groups), bool)
-    good, kept = special.expit(-total).mean(), game.weights.mean()
+    bad = special.expit(total).mean()
     overlap = np.mean(special.expit(-total) * special.expit(total + CAUTION))  # good rows that are discounted
-    earned = 1 - good < TELLING_GROUP or n * game.value > EVIDENCE
-    trusted = bool(trusted and earned and good > 0.5 and (kept > CLEAR_MAJORITY or game.value > overlap))
+    earned = bad < TELLING_GROUP or n * game.value > EVIDENCE
+    clear = game.weights.mean() > CLEAR_MAJORITY or game.value > overlap
+    trusted = bool(trusted and earned and bad < 0.5 and clear)
     if real.any():
         blurred = _blurred(proposed := mixture.only(real), candidate, trusted)
         d2 = d2[:, real] if blurred is proposed else blurred.compare(residuals)[1]
-        apart[real] = standing_apart(
-            blurred, log_odds[:, real], d2, seen, game.dispersion * (1 + OVERLAP_DISPERSION * overlap)
-        )
-        along, informed = blurred.along_lines(given.whitened), (seen >= MOST_CELLS * p).astype(int)
-        apart[real] |= (game.dispersion <= TRUSTED_DISPERSION and kept > CLEAR_MAJORITY) & standing_apart(
-            blurred, log_odds[:, real], along, informed, game.dispersion, LINE_REACH
-        )
+        widening = game.dispersion * (1 + OVERLAP_DISPERSION * overlap)
+        apart[real] = standing_apart(blurred, log_odds[:, real], d2, seen, widening)
+        apart[real] |= _apart_on_a_line(blurred, given, log_odds[:, real], game)
     large = np.bincount(log_odds.argmax(1), total > 0, len(real)) >= LEAST_OVERLAPPING * n
-    outside = (sizes > edge) | (total_odds(log_odds[:, apart]) > 0)
-    if trusted and (real & large & ~apart).any() and game.value < 1 - good:
-        rest = total_odds(log_odds[:, apart]) <= 0
+    rest = total_odds(log_odds[:, apart]) <= 0
+    if trusted and (real & large & ~apart).any() and game.value < bad:
         trusted = _beats_a_line(
             candidate, game.law, candidate.pilot[rest], total_odds(log_odds[rest][:, ~apart])
         )
-    chosen = apart | real & large & trusted
+    chosen, outside = apart | real & large & trusted, (sizes > edge) | ~rest
     if not trusted and outside.mean() >= MINORITY:
         return Review(candidate, game, False, None, nowhere > 0, total, np.inf)
     return Review(

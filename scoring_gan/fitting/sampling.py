@@ -101,6 +101,7 @@ def correlations(estimate: Estimate, varies: Mask, shrunk: bool) -> Array:
     columns, before = np.flatnonzero(varies), estimate.unshrunk
     scatter = estimate.law.block(columns) if shrunk or before is None else before[np.ix_(columns, columns)]
     spread = np.sqrt(scatter.diagonal())
+    spread = np.where(spread > 0, spread, np.inf)  # a column may be constant among the good rows
     return np.asarray(scatter / spread / spread[:, None])
 
 

@@ -161,7 +161,7 @@ def best_games(samples: Samples, rules: Rules, rounds: int, ended: Callable[[Bud
     reference = samples.reference(whole, rules.eta)
     games = played(samples.game(cut, reference, rules), rounds, ended, bar=0 * samples.total)
     for table, game in enumerate(games):
-        if _in_doubt(game, cut, table):
+        if rounds > FIRST_ROUNDS and _in_doubt(game, cut, table):
             own, own_reference, own_starts = pick((samples, reference, starts), slice(table, table + 1))
             for start, lead in _rival_starts(own, *own_starts):
                 best = games[table]
