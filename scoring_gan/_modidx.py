@@ -1284,6 +1284,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'scoring_gan/outliers/distances.py'),
                                                 'scoring_gan.outliers.distances.distance_tails': ( '4_outliers/distances.html#distance_tails',
                                                                                                    'scoring_gan/outliers/distances.py'),
+                                                'scoring_gan.outliers.distances.em_steps': ( '4_outliers/distances.html#em_steps',
+                                                                                             'scoring_gan/outliers/distances.py'),
                                                 'scoring_gan.outliers.distances.estimation_eta': ( '4_outliers/distances.html#estimation_eta',
                                                                                                    'scoring_gan/outliers/distances.py'),
                                                 'scoring_gan.outliers.distances.held_out': ( '4_outliers/distances.html#held_out',

@@ -20,14 +20,15 @@ from ..base.factors import FactorEllipse, diagonal_of, is_wide, law_of
 from .eigenvalues import Shrunk, shrunk
 from .games import Solver
 from .sources import add_up, counts_of
+from ..outliers.distances import em_steps
 from ..outliers.membership import membership
 from ..outliers.verdict import Evidence, OutlierTest
 from ..tables.columns import Table
 from ..tables.schema import Rows, Schema
 
 # %% auto #0
-__all__ = ['CAP', 'FEWEST_ROWS', 'EM_STEPS', 'MOST_EM_STEPS', 'covariance_factor', 'good_weights', 'gaussian_fit', 'Totals',
-           'Verdicts', 'joined', 'Judging', 'Estimate', 'GoodRows', 'stray_variances', 'estimate']
+__all__ = ['CAP', 'FEWEST_ROWS', 'EM_STEPS', 'covariance_factor', 'good_weights', 'gaussian_fit', 'Totals', 'Verdicts', 'joined',
+           'Judging', 'Estimate', 'GoodRows', 'stray_variances', 'estimate']
 
 # %% ../../nbs/5_fitting/05_covariance.ipynb #33942b19
 CAP = 1e-4
@@ -46,7 +47,7 @@ def covariance_factor(p: int, dof: float, cap: float = CAP) -> float:
 
 # %% ../../nbs/5_fitting/05_covariance.ipynb #89fe14c9
 FEWEST_ROWS = 100  # In a shorter table, a row still counts in full down to a p-value of 1%
-EM_STEPS, MOST_EM_STEPS = 6, 60  # EM slows with the sparsest column's share of values, so steps grow
+EM_STEPS = 6  # At least
 
 
 def good_weights(evidence: Evidence, strays: float, n: int) -> Array:
@@ -62,8 +63,7 @@ def gaussian_fit(x: Array, weights: Array, shrinkage: float, written_out: bool =
     law = law_of(np.where(gaps, middle, x), weights, None, gaps.mean(0) + inflation, 0, written_out).scaled(
         scale
     )
-    sparsest = max(1 - gaps.mean(0).max(), EM_STEPS / MOST_EM_STEPS)
-    for _ in range(int(EM_STEPS / sparsest) * bool(gaps.any())):
+    for _ in range(max(EM_STEPS, em_steps(gaps)) * bool(gaps.any())):
         given = law.given(x)
         law = law_of(given.imputed, weights, given.doubt(weights), inflation, 0, written_out).scaled(scale)
     return law

@@ -21,8 +21,8 @@ from ..solver.step import taper
 
 # %% auto #0
 __all__ = ['DISTANCES', 'CUT_TAIL', 'CUT_ROWS', 'TAIL_ROWS', 'SHRINKAGES', 'FEW_ROWS', 'MANY_ROWS', 'MOST_STEPS', 'SETTLED',
-           'LEAST_SPREAD', 'held_out', 'as_whole', 'estimation_eta', 'distance_tails', 'DistanceTest', 'refit',
-           'overdispersion']
+           'LEAST_SPREAD', 'UNSETTLED', 'SPARSEST', 'held_out', 'as_whole', 'estimation_eta', 'distance_tails',
+           'DistanceTest', 'em_steps', 'refit', 'overdispersion']
 
 # %% ../../nbs/4_outliers/02_distances.ipynb #7da7e1b5
 DISTANCES = TailPrior(top=(0.3, 0.9), gaussian=0.7, strays=0.02, apart=0.15)
@@ -129,6 +129,14 @@ MOST_STEPS, SETTLED = 10, 0.005  # The total change in the rows' shares at which
 LEAST_SPREAD = 0.1  # In a short table, of a column's first scale, so that its few untied rows stay in
 
 
+UNSETTLED, SPARSEST = 0.01, 0.93  # What EM may leave of its first error; the most gaps that earn more steps
+
+
+def em_steps(gaps: Mask) -> int:
+    """How many are needed. Each leaves about the sparsest column's share of gaps of the error."""
+    return math.ceil(math.log(UNSETTLED) / math.log(np.clip(gaps.mean(0).max(), 1e-9, SPARSEST)))
+
+
 def _scales(z: Array, step: Array) -> tuple[Array, Array]:
     """A robust centre and spread of each column, positive even if most of its cells are tied."""
     low, middle, high = quantiles(z, [0.2, 0.5, 0.8])
@@ -165,7 +173,8 @@ def refit(
     length = (filled**2).sum(1) / seen.clip(1)
     weights = pulled = kept * np.minimum(1, (2 * np.median(length) + 0.5) / length.clip(1e-9)) ** 2 + 1e-60
     doubt, tail = weights @ gaps, 0.2
-    for turn in range(MOST_STEPS):
+    fewest = max(2, em_steps(gaps))
+    for turn in range(max(MOST_STEPS, fewest)):
         used, shares = pulled, pulled / pulled.sum()
         centre, extra = shares @ filled, doubt / pulled.sum() + (np.diag(blur) if doubt.ndim > 1 else blur)
         spread = np.sqrt(shares @ (filled - centre) ** 2 + diagonal_of(extra))
@@ -190,7 +199,7 @@ def refit(
         weights = kept * taper(torch.from_numpy(score)).numpy()
         pulled = weights * (1 + tail * seen) / (1 + tail * d2 / size) + 1e-60
         doubt = given.doubt(weights) if gaps.any() else doubt
-        if turn > 1 and np.abs(pulled / pulled.sum() - shares).sum() < SETTLED:
+        if turn >= fewest and np.abs(pulled / pulled.sum() - shares).sum() < SETTLED:
             break
     law = replace(_law(y, shares, extra, shrinkage, middle + scale * centre, scale * spread), eta=tail)
     return DistanceTest(law, float(used.sum()), shrinkage, rounding, tails), used
