@@ -186,11 +186,7 @@ class Conditioned:
         return Ellipse.of(*self.moments(weights).about(self.law.location), self.law.eta)
 
     def _log_volumes(self) -> Array:
-        volume = np.full(len(self.x), self.law.log_volume)
-        for block, root in self._gaps:
-            lengths = self.law.lengths[block.lines.numpy()].T
-            volume[block.rows.numpy()] += np.log(lengths / root.diagonal().numpy()).sum(1)
-        return volume
+        return self.law.log_volume + self._filled.log_volume[0].numpy()
 
     def log_density(self) -> Array:
         """Of the cells that each row has."""

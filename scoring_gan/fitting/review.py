@@ -34,15 +34,14 @@ from ..solver.step import CAUTION
 from ..solver.value import MOST_NATS, UNSEEN
 
 # %% auto #0
-__all__ = ['TRUSTED_ROWS', 'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'OVERLAP_DISPERSION', 'LINE_MEMBERS',
-           'CLEAR_MAJORITY', 'TELLING_GROUP', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING', 'CHOSEN_ROWS', 'NEAR_RELATION',
-           'LINE_TAILS', 'LINE_MODES', 'LINE_MISFIT', 'Review', 'is_elliptical', 'gain_over_mixture', 'review',
-           'with_far_group']
+__all__ = ['TRUSTED_ROWS', 'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'OVERLAP_DISPERSION', 'FEW_MEMBERS', 'CLEAR_MAJORITY',
+           'TELLING_GROUP', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING', 'CHOSEN_ROWS', 'NEAR_RELATION', 'LINE_TAILS',
+           'LINE_MODES', 'LINE_MISFIT', 'Review', 'is_elliptical', 'gain_over_mixture', 'review', 'with_far_group']
 
 # %% ../../nbs/5_fitting/04_review.ipynb #bc785f3d
 TRUSTED_ROWS, TRUSTED_ROWS_PER_COLUMN, TRUSTED_DISPERSION = 150, 20, 1.1
 OVERLAP_DISPERSION = 3  # Times the overlap, which hides the misfit that the dispersion would show
-LINE_MEMBERS = 8
+FEW_MEMBERS = 8  # So few rows can seem apart by chance, along a line or beside a carved table
 CLEAR_MAJORITY = 0.6  # The mean weight of the rows
 TELLING_GROUP = 0.03  # A share of the rows
 GAPPY_DISPERSION = 4  # More that is allowed, times the share of gaps, since they blur the discriminator
@@ -166,7 +165,7 @@ def _apart_on_a_line(mixture: Mixture, given: Conditioned, log_odds: Array, game
     along, members = mixture.along_lines(given.whitened), (log_odds > 0).sum(0)
     sound = game.dispersion <= TRUSTED_DISPERSION and game.weights.mean() > CLEAR_MAJORITY
     return (
-        sound & (members >= LINE_MEMBERS) & standing_apart(mixture, log_odds, along, informed, 1, LINE_REACH)
+        sound & (members >= FEW_MEMBERS) & standing_apart(mixture, log_odds, along, informed, 1, LINE_REACH)
     )
 
 
@@ -195,7 +194,8 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
     if real.any():
         blurred = _blurred(proposed := mixture.only(real), candidate, trusted)
         d2 = d2[:, real] if blurred is proposed else blurred.compare(residuals)[1]
-        widening = game.dispersion * (1 + OVERLAP_DISPERSION * overlap)
+        by_chance = 1 + FEW_MEMBERS / special.expit(log_odds[:, real]).sum(0)
+        widening = game.dispersion * (1 + OVERLAP_DISPERSION * overlap * by_chance)
         apart[real] = standing_apart(blurred, log_odds[:, real], d2, seen, widening)
         apart[real] |= _apart_on_a_line(blurred, given, log_odds[:, real], game)
     large = np.bincount(log_odds.argmax(1), total > 0, len(real)) >= LEAST_OVERLAPPING * n

@@ -118,7 +118,12 @@ MOST_CELLS = 0.75  # A row with less than this share of its cells cannot show a 
 
 
 def standing_apart(
-    mixture: Mixture, log_odds: Array, d2: Array, seen: Index, dispersion: float, missed: float = REACH
+    mixture: Mixture,
+    log_odds: Array,
+    d2: Array,
+    seen: Index,
+    dispersion: Array | float,
+    missed: float = REACH,
 ) -> Mask:
     """The groups that few other rows come near."""
     dof = 1 / np.clip([group.eta for group in mixture.groups], 1e-6, HEAVIEST_GROUP)

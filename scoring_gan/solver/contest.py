@@ -25,7 +25,7 @@ from .under import bin_chances, explained, share_under
 from .value import Account, account_of, value
 
 # %% auto #0
-__all__ = ['LIKELIHOOD', 'HOPELESS', 'FIRST_ROUNDS', 'FORESIGHT', 'NOT_ELLIPTICAL', 'CLEAR_MAJORITY', 'HEAD_START', 'OVERLAP',
+__all__ = ['LIKELIHOOD', 'HOPELESS', 'FIRST_ROUNDS', 'FORESIGHT', 'NOT_ELLIPTICAL', 'SAFE_SHARE', 'HEAD_START', 'OVERLAP',
            'TRIAL_ROUNDS', 'RADIAL_EDGES', 'Samples', 'played', 'best_games']
 
 # %% ../../nbs/2_solver/13_contest.ipynb #5cda6fd3
@@ -101,11 +101,11 @@ def played(
 
 # %% ../../nbs/2_solver/13_contest.ipynb #a77b852d
 NOT_ELLIPTICAL = 3  # A dispersion
-CLEAR_MAJORITY = 0.75
+SAFE_SHARE = 0.75  # Of good rows, above which overlap alone raises no doubt
 HEAD_START = 0.01  # Nats for each row: about what the units' own misfit can move a value by
 OVERLAP = 0.01  # The mean variance of the rows' being good
-TRIAL_ROUNDS = 12
-RADIAL_EDGES = 13
+TRIAL_ROUNDS = 12  # Most rivals that will win are ahead by then
+RADIAL_EDGES = 13  # Half a normal score apart
 
 
 def _misfits(suspect: Tensor, weights: Tensor, p: int) -> bool:
@@ -123,7 +123,7 @@ def _in_doubt(game: Game, cut: Start, table: int) -> bool:
     if misled or game.account.share < 0.5:
         return True
     overlapping = (
-        game.account.share < CLEAR_MAJORITY and (counts * good * (1 - good)).sum() > OVERLAP * counts.sum()
+        game.account.share < SAFE_SHARE and (counts * good * (1 - good)).sum() > OVERLAP * counts.sum()
     )
     return bool(
         game.dispersion < NOT_ELLIPTICAL and (overlapping or _misfits(suspect, counts * good, game.lens.p))

@@ -120,7 +120,7 @@ def completed(x: Tensor, weights: Tensor) -> Tensor:
     return x.where(~missing, law.location[:, None] + y @ law.root.mT)
 
 # %% ../../nbs/2_solver/05_start.ipynb #0dc5fb09
-TILTED_ROWS = 24
+TILTED_ROWS = 24  # About as many starting points as the bands and the columns give
 
 
 def _fan(width: int, like: Tensor) -> Tensor:
@@ -157,7 +157,7 @@ def _light_tailed(y: Tensor, kept: Tensor) -> Tensor:
     return to_radius(y, d2, rho, fixed_law(p, 0, y.device)).where(eta[:, None, None] > 0, y)
 
 
-SEARCH_STEPS, MOST_CUTS = 5, 5
+SEARCH_STEPS, MOST_CUTS = 5, 5  # The start climbs for longer than the game, since it looks for fainter lobes
 BAND_ROWS = 2500  # Enough for the eight dimensions of a band
 ROWS_PER_COLUMN = 40  # For the searches after a cut, which seldom find more
 

@@ -50,7 +50,7 @@ def share_under(values: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     bins, (ordered, order) = min(MOST_BINS, int(4 * values.shape[-1] ** (1 / 3))), values.sort(-1)
     below, levels = running_sum(weights.gather(-1, order)), (1 - grid(0, math.pi, bins + 1)[1:-1].cos()) / 2
     edges = ordered.gather(-1, torch.searchsorted(below, levels * below[:, -1:]))
-    places, middle = torch.searchsorted(edges, values), edges[:, bins // 2 - 1, None]
+    places, middle = torch.searchsorted(edges, values.contiguous()), edges[:, bins // 2 - 1, None]
     counts = histogram(places, weights, bins)[:, None]
     spread = median((values - middle).abs(), weights).clamp_min(1e-6)
     edges = ((edges - middle) / spread)[:, None]
