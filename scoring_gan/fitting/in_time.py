@@ -50,6 +50,7 @@ def with_evident_groups(seen: Review) -> Review:
     log_odds = mixture.compare(seen.candidate.residuals[pilot := seen.candidate.pilot])[0]
     members = (log_odds > 0) & (log_odds == log_odds.max(1, keepdims=True))
     gain = np.logaddexp(0, log_odds).sum(0) + len(pilot) * np.log1p(-members.mean(0).clip(max=1 / 2))
+    gain = gain.clip(max=len(pilot) * seen.game.value if seen.game else 0)
     evident = gain > EVIDENCE * design_effects(members.astype(float), times[pilot])
     evident |= (members & seen.apart[:, None]).sum(0) > members.sum(0) / 2
     return replace(seen, trusted=False, mixture=mixture.only(evident) if evident.any() else None)
