@@ -11,41 +11,40 @@ __all__ = ['ScoringGAN', 'fit_many', 'fit_sharded', 'open_table', 'save', 'load'
 
 # %% ../nbs/99_api.ipynb #158483b2
 import importlib
-from typing import TYPE_CHECKING, Any
-
-from .estimator.comparison import Comparison, compare
-from .estimator.lda import RobustLDA
-from .estimator.many import fit_many
-from .estimator.model import ScoringGAN
-from .estimator.paper_gan import PaperGAN
-from .estimator.pca import RobustPCA
-from .estimator.regression import RobustRegression
-from .estimator.riemann import channel_covariance
-from .estimator.shards import fit_sharded
-from .game.depth import deepest_scatter, matrix_depth
-from .game.generators import G1, G2, G3, G4
-from .game.networks import T1, T2, T3, T4, deep, unbounded
-from scoring_gan.game.scores import (
-    Beta,
-    Boosting,
-    Log,
-    Quadratic,
-    Savage,
-    ScoringRule,
-    ZeroOne,
-    condition_3_1,
-)
-from .game.training import Schedule, algorithm_1
-from .game.two_samples import divergence
-from .people.findings import Findings
-from .people.long_files import open_table
-from .people.saving import load, save
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from scoring_gan.estimator.comparison import Comparison, compare
+    from scoring_gan.estimator.lda import RobustLDA
+    from scoring_gan.estimator.many import fit_many
+    from scoring_gan.estimator.model import ScoringGAN
+    from scoring_gan.estimator.paper_gan import PaperGAN
+    from scoring_gan.estimator.pca import RobustPCA
     from scoring_gan.estimator.portfolio import SkfolioCovariance as SkfolioCovariance
+    from scoring_gan.estimator.regression import RobustRegression
+    from scoring_gan.estimator.riemann import channel_covariance
+    from scoring_gan.estimator.shards import fit_sharded
+    from scoring_gan.game.depth import deepest_scatter, matrix_depth
+    from scoring_gan.game.generators import G1, G2, G3, G4
+    from scoring_gan.game.networks import T1, T2, T3, T4, deep, unbounded
+    from scoring_gan.game.scores import (
+        Beta,
+        Boosting,
+        Log,
+        Quadratic,
+        Savage,
+        ScoringRule,
+        ZeroOne,
+        condition_3_1,
+    )
+    from scoring_gan.game.training import Schedule, algorithm_1
+    from scoring_gan.game.two_samples import divergence
     from scoring_gan.people import plots
     from scoring_gan.people.explorer import explore
+    from scoring_gan.people.findings import Findings
+    from scoring_gan.people.long_files import open_table
     from scoring_gan.people.report import write_report
+    from scoring_gan.people.saving import load, save
 
 __version__ = "0.3.0"
 _all_ = [
@@ -59,15 +58,52 @@ _all_ = [
 ]  # fmt: skip
 
 # %% ../nbs/99_api.ipynb #2c1d8c57
-def __getattr__(name: str) -> Any:
-    """Load matplotlib, ipywidgets and skfolio only for those who use them."""
-    homes = {
-        "plots": "people.plots",
-        "explore": "people.explorer",
-        "write_report": "people.report",
-        "SkfolioCovariance": "estimator.portfolio",
-    }
-    if name not in homes:
+# Each name loads on first use, so that the command can answer before torch has loaded.
+_HOMES = {
+    "estimator.comparison": ["Comparison", "compare"],
+    "estimator.lda": ["RobustLDA"],
+    "estimator.many": ["fit_many"],
+    "estimator.model": ["ScoringGAN"],
+    "estimator.paper_gan": ["PaperGAN"],
+    "estimator.pca": ["RobustPCA"],
+    "estimator.portfolio": ["SkfolioCovariance"],  # not in __all__, since it needs skfolio
+    "estimator.regression": ["RobustRegression"],
+    "estimator.riemann": ["channel_covariance"],
+    "estimator.shards": ["fit_sharded"],
+    "game.depth": ["deepest_scatter", "matrix_depth"],
+    "game.generators": ["G1", "G2", "G3", "G4"],
+    "game.networks": ["T1", "T2", "T3", "T4", "deep", "unbounded"],
+    "game.scores": [
+        "Beta",
+        "Boosting",
+        "Log",
+        "Quadratic",
+        "Savage",
+        "ScoringRule",
+        "ZeroOne",
+        "condition_3_1",
+    ],
+    "game.training": ["Schedule", "algorithm_1"],
+    "game.two_samples": ["divergence"],
+    "people.explorer": ["explore"],
+    "people.findings": ["Findings"],
+    "people.long_files": ["open_table"],
+    "people.plots": ["plots"],
+    "people.report": ["write_report"],
+    "people.saving": ["load", "save"],
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_all_})
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                module = importlib.import_module(f"scoring_gan.{home}")
+                globals()[name] = module if name == "plots" else getattr(module, name)
+                return globals()[name]
         raise AttributeError(f"module 'scoring_gan' has no attribute {name!r}")
-    module = importlib.import_module(f"scoring_gan.{homes[name]}")
-    return module if name == "plots" else getattr(module, name)
