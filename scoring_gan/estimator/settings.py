@@ -55,15 +55,21 @@ def log_level(alpha: Any) -> float:
     return math.log(alpha)
 
 
+@functools.cache
+def _working(device: str | torch.device) -> torch.device:
+    torch.zeros((), dtype=torch.float64, device=device).item()
+    return torch.device(device)
+
+
 def as_device(device: str | torch.device, n: int, p: int) -> torch.device:
     if device == "auto":
         return torch.device("cuda" if n * p * (p + 100) >= GPU_WORK and torch.cuda.is_available() else "cpu")
-    count = torch.cuda.device_count()
-    if str(device) in ["cpu", *(["cuda"] if count else []), *(f"cuda:{index}" for index in range(count))]:
-        return torch.device(device)
-    raise ValueError(
-        f'device={device!r} is not available here. Use "auto", "cpu" or a CUDA device that exists.'
-    )
+    try:
+        return _working(str(device))
+    except Exception as error:  # torch raises five kinds, depending on the device and on how it was built
+        raise ValueError(
+            f'device={device!r} is not available here. Use "auto", "cpu" or a CUDA device that exists.'
+        ) from error
 
 
 def as_categories(categories: Any, plain: bool) -> Any:

@@ -105,8 +105,8 @@ def _unwhitened(game: Outcome, frame: Ellipse) -> Outcome:
     return replace(game, law=law, groups=groups)
 
 # %% ../../nbs/5_fitting/01_games.ipynb #3ad6f821
-BATCH_CELLS = {"cpu": 2**16, "cuda": 2**22}  # What suits the cache, and what needs about a gigabyte
-LEAST_CELLS = {"cpu": 500, "cuda": 2**12}  # A tiny table still has its generated rows
+BATCH_CELLS = {"cpu": 2**16, "gpu": 2**22}  # What suits the cache, and what needs about a gigabyte
+LEAST_CELLS = {"cpu": 500, "gpu": 2**12}  # A tiny table still has its generated rows
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class Solver:
 
     @property
     def kind(self) -> str:
-        return torch.device(self.device).type
+        return "cpu" if torch.device(self.device).type == "cpu" else "gpu"
 
     @property
     def final(self) -> bool:
