@@ -5,12 +5,15 @@
 # %% ../../nbs/0_base/01_arrays.ipynb #d9706e2f
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
 # %% auto #0
-__all__ = ['Array', 'Index', 'Mask', 'GOLDEN', 'CACHE_CELLS', 'require_real', 'subsample', 'blocks', 'quantiles']
+__all__ = ['Array', 'Index', 'Mask', 'GOLDEN', 'CACHE_CELLS', 'require_real', 'subsample', 'blocks', 'sorted_quantiles',
+           'quantiles', 'median']
 
 # %% ../../nbs/0_base/01_arrays.ipynb #5414b6aa
 Array = NDArray[np.float64]
@@ -35,9 +38,15 @@ def require_real(values: object) -> None:
 GOLDEN = (5**0.5 - 1) / 2
 
 
+@functools.lru_cache(16)
+def _scattered(n: int, most: int) -> Index:
+    places = np.sort((np.arange(most) * GOLDEN % 1 * n).astype(int))
+    return places[np.diff(places, prepend=-1) > 0]
+
+
 def subsample(n: int, most: int) -> Index:
     """At most `most` of n positions, in order, evenly scattered and with no period."""
-    return np.arange(n) if n <= most else np.unique((np.arange(most) * GOLDEN % 1 * n).astype(int))
+    return np.arange(n) if n <= most else _scattered(n, most).copy()
 
 # %% ../../nbs/0_base/01_arrays.ipynb #a91f0c81
 CACHE_CELLS = 2**17  # The temporaries of a block this large stay in the processor's cache
@@ -49,9 +58,24 @@ def blocks(n: int, width: int) -> list[slice]:
     return [slice(first, first + size) for first in range(0, max(n, 1), size)]
 
 
+def sorted_quantiles(ordered: Array, levels: Array | list[float]) -> Array:
+    """`quantiles`, of columns that are sorted already."""
+    if np.isnan(ordered[-1]).any():
+        last, columns = len(ordered) - 1 - np.isnan(ordered).sum(0), np.arange(ordered.shape[1])
+        places = np.multiply.outer(levels, np.maximum(last, 0))
+        low, high = np.where(last < 0, 0, ordered[np.array([places, np.ceil(places)], int), columns])
+    else:
+        places = np.array(levels, float)[:, None] * (len(ordered) - 1)
+        low, high = ordered.take(np.array([places, np.ceil(places)], int)[..., 0], 0)
+    return low + (high / 2 - low / 2) * (places % 1 * 2)
+
+
 def quantiles(x: Array, levels: Array | list[float]) -> Array:
     """Of each column, ignoring NaN: (levels, columns). A column with no values gives 0."""
-    ordered, last = np.sort(x, axis=0), (~np.isnan(x)).sum(0) - 1
-    places, columns = np.asarray(levels)[:, None] * last.clip(0), np.arange(x.shape[1])
-    low, high = ordered[np.floor(places).astype(int), columns], ordered[np.ceil(places).astype(int), columns]
-    return np.where(last < 0, 0, low + (high / 2 - low / 2) * (places % 1) * 2)
+    return sorted_quantiles(np.sort(x, axis=0), levels)
+
+
+def median(values: Array) -> float:
+    """Of a vector with no NaN. NumPy's own spends longer on its options than on a short vector."""
+    ordered = np.sort(values)
+    return (float(ordered[len(values) // 2]) + float(ordered[(len(values) - 1) // 2])) / 2
