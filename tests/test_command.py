@@ -45,6 +45,37 @@ def test_both_entry_points_write_the_estimators_verdict(program, tmp_path):
     assert rows.odd_cells.notna().tolist() == model.outliers_.tolist() and model.outliers_.any()
 
 
+def loaded_by(*arguments, cwd):
+    """The exit status of a process, and the modules that it imported."""
+    command = [sys.executable, "-X", "importtime", "-m", "scoring_gan", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+    return result.returncode, {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["--help"], 0),
+        ([WINE, "--alpha", "7"], 2),
+        (["absent.csv"], 1),
+        ([WINE, "--fit", "absent.npz"], 1),
+        ([WINE, "--out", "rows.xls"], 1),
+    ],
+)
+def test_help_and_mistakes_load_no_library(arguments, status, tmp_path):
+    found, modules = loaded_by(*arguments, cwd=tmp_path)
+    assert found == status and "scoring_gan.people.command" in modules
+    assert not modules & {"numpy", "torch", "pandas", "scipy", "sklearn", "pyarrow"}
+
+
+def test_a_run_loads_only_what_it_uses(tmp_path):
+    np.save(tmp_path / "wine.npy", TABLE.to_numpy())
+    status, modules = loaded_by("wine.npy", cwd=tmp_path)
+    assert status == 0 and "scoring_gan.people.checking" in modules
+    assert not modules & {"matplotlib", "jinja2", "ipywidgets", "xlsxwriter", "clevercsv"}
+    assert not modules & {"scoring_gan.people.saving", "scoring_gan.estimator.regression"}
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -152,7 +183,7 @@ def test_the_smallest_tables_get_a_report(columns, rows, tmp_path):
         ("t.csv", "", "--out rows.csv", "no rows of data"),
         ("t.csv", "a,b\n", "", "no rows of data"),
         ("t.csv", "a,b\nx,y\nz,w\n", "", "no numeric column"),
-        ("t.csv", TEXT.replace("12.37", "12,5", 1), "", "14 cells but the header has 13"),
+        ("t.csv", TEXT.replace("12.37", "12,5", 1), "", "Line 2 of t.csv has 14 cells but the header has 13"),
         ("t.csv", TEXT.replace("12.37", '"12.37', 1), "", "quotation mark"),
         ("t.csv", "a;b\n1,234;5\n2,500;7\n", "", "--decimal"),
         ("t.xlsx", TEXT, "", "not a workbook"),

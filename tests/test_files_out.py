@@ -189,3 +189,15 @@ command.main(["t.csv", "--out", "o.csv"])
     for (name, status), line in zip(runs, result.stderr.splitlines(), strict=True):
         assert status == 1 and line.startswith(f"scoring-gan: {name}: File too large")
     assert [path.name for path in Path().iterdir()] == ["t.csv"]
+
+
+def test_a_workbooks_errors_are_gaps_and_are_written_back(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "b"], [1.5, "#DIV/0!"], [2.5, 3], ["#N/A", 4.5], [7, 1], [3, 2.5]]:
+        book.active.append(row)
+    assert book.active["B2"].data_type == "e"
+    book.save(path := tmp_path / "errors.xlsx")
+    assert read_sheet(path).table().isna().sum().tolist() == [1, 1]
+    assert main([str(path), "--out", str(out := tmp_path / "rows.csv")]) == 0
+    rows = [line.split(",")[:2] for line in out.read_text().splitlines()]
+    assert rows[1] == ["1.5", "#DIV/0!"] and rows[3] == ["#N/A", "4.5"]

@@ -219,6 +219,7 @@ class Layout:
 
     names: Row | None  # None if there is no header
     rows: list[Row]
+    places: list[int]  # Of those rows among the lines, from 0
     notes: list[str]  # On what was skipped
 
 
@@ -264,4 +265,4 @@ def find_table(lines: list[Row], source: object) -> Layout:
         raise empty
     if skipped := top + len(rows) - end:
         notes.append(f"Skipped {counted(skipped, 'line')} of titles, notes or totals.")
-    return Layout(names, rows[first:end], notes)
+    return Layout(names, rows[first:end], numbered[first:end], notes)

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from .paths import is_parquet
 
+from .parquet import NULLABLE, ParquetTable
 from ..tables.chunks import Chunks
 from ..tables.columns import STORED_INDEX
 
@@ -53,8 +55,6 @@ def _npy(path: Path) -> Chunks:
 
 
 def _parquet(path: Path) -> Chunks:
-    from scoring_gan.people.parquet import NULLABLE, ParquetTable  # only Parquet needs pyarrow
-
     source = ParquetTable(path)
     counters = {name for part in source.parts for name in part.counters}
     places = [
@@ -73,13 +73,10 @@ def _parquet(path: Path) -> Chunks:
     return Chunks((source.rows, len(places)), read)
 
 
-def open_table(path: str | Path) -> Chunks:
-    """A .npy or Parquet file, or a folder of Parquet parts, to be fitted and scored in pieces.
-
-    Iterating over it gives the pieces.
-    """
-    from scoring_gan.people.parquet import is_parquet
-
+def open_table(
+    path: str | Path,  # A .npy or Parquet file, or a folder of Parquet parts
+) -> Chunks:  # Iterating over it gives the pieces
+    """A table on disk, to be fitted and scored in pieces."""
     if is_parquet(path := Path(path)):
         return _parquet(path)
     if path.suffix.lower() != ".npy":

@@ -16,17 +16,13 @@ from urllib.parse import unquote
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
+from .paths import PARQUET
 
 # %% auto #0
-__all__ = ['PARQUET', 'READ_BUFFER', 'NULLABLE', 'is_parquet', 'Part', 'ParquetTable', 'as_cells', 'for_fitting']
+__all__ = ['READ_BUFFER', 'NULLABLE', 'Part', 'ParquetTable', 'as_cells', 'for_fitting']
 
 # %% ../../nbs/7_people/01_parquet.ipynb #66e04279
-PARQUET = (".parquet", ".pq")
 READ_BUFFER = 2**18  # Bytes for each column, so that a row group is never held whole
-
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in PARQUET or path.is_dir()
 
 
 @contextmanager
@@ -67,6 +63,7 @@ class Part:
 
     @classmethod
     def at(cls, path: Path, root: Path) -> Part:
+        """The file at `path`, in the table at `root`."""
         with _opened(path) as file:
             rows, schema = file.metadata.num_rows, file.schema_arrow
         pairs = [name.partition("=") for name in path.relative_to(root).parent.parts if "=" in name]
@@ -87,6 +84,7 @@ class Part:
         return cls(path, rows, schema, keys, counters, [*stored, *counters])
 
     def read(self, size: int) -> Iterator[pa.Table]:
+        """Up to so many rows at a time."""
         with _opened(self.path) as file:
             first = 0
             for batch in file.iter_batches(size):

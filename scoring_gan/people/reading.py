@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import csv
+import datetime as dt
 import gzip
 import io
 import math
@@ -17,25 +18,24 @@ from pathlib import Path
 from typing import Any
 
 import charset_normalizer
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from python_calamine import CalamineError, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from .paths import WORKBOOKS, format_of, is_packed, is_parquet, require_readable
 
 from ..estimator.summary import counted, listed
 from .decimals import decimal_marks, parsed
 from .layout import MOST_NOTES, Row, find_table
 from .long_files import mapped
-from .parquet import PARQUET, ParquetTable, as_cells, for_fitting, is_parquet
+from .parquet import ParquetTable, as_cells, for_fitting
 from ..tables.columns import STORED_INDEX
 from ..tables.limits import MAX_COLUMNS, require_few_columns, require_memory
 from ..tables.numbers import Kind, read_cell, read_cells
 
 # %% auto #0
-__all__ = ['WORKBOOKS', 'ARCHIVES', 'TEXT_GROWTH', 'BLOCK', 'LONGEST_CELL', 'SNIFFED_TEXT', 'SNIFFED_LINES', 'SNIFFED_LINE',
-           'QUOTED', 'PREVIEWED_ROWS', 'FEWEST_ROWS', 'Sheet', 'typed_sheet', 'parquet_cells', 'is_packed', 'format_of',
-           'read_sheet']
+__all__ = ['TEXT_GROWTH', 'BLOCK', 'LONGEST_CELL', 'SNIFFED_TEXT', 'SNIFFED_LINES', 'SNIFFED_LINE', 'QUOTED', 'PREVIEWED_ROWS',
+           'FEWEST_ROWS', 'Sheet', 'typed_sheet', 'parquet_cells', 'read_sheet']
 
 # %% ../../nbs/7_people/05_reading.ipynb #fe23b759
 def _without(column: pd.Series[Any], codes: tuple[str, ...]) -> pd.Series[Any]:
@@ -112,22 +112,11 @@ def parquet_cells(source: ParquetTable, size: int) -> Iterator[pd.DataFrame]:
     return (as_cells(piece.select(order)) for piece in source.read(size))
 
 # %% ../../nbs/7_people/05_reading.ipynb #2bbc7d83
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-ARCHIVES = (".zip", ".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz")
 TEXT_GROWTH = 10  # Bytes in memory for each byte of text, once every cell is a string of its own
 BLOCK = 2**24  # Bytes unpacked between two checks of the memory
 LONGEST_CELL = 2**31 - 1  # The most that the csv module takes on every system
 SNIFFED_TEXT, SNIFFED_LINES, SNIFFED_LINE = 2_000_000, 40, 400  # Characters, lines, characters of each
 QUOTED = re.compile(r"""(?<![^,;\t|\r\n ])(?:"[^"]*+")++""")
-
-
-def is_packed(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def format_of(path: Path) -> str:
-    """The suffix, before any .gz."""
-    return Path(path.stem if is_packed(path) else path).suffix.lower()
 
 
 def _bytes_of(path: Path) -> bytes:
@@ -146,6 +135,8 @@ def _bytes_of(path: Path) -> bytes:
 
 
 def _separator(text: str) -> str:
+    import clevercsv  # slow to load, and only for text
+
     lines = re.split(r"[\r\n]+", QUOTED.sub("x", text[:SNIFFED_TEXT]), maxsplit=MOST_NOTES)[:MOST_NOTES]
     lines = [line[:SNIFFED_LINE] for line in lines if line.strip(",;\t| ")]
     some = lines[len(lines) // 4 :: 1 + len(lines) // SNIFFED_LINES]  # notes come first
@@ -197,23 +188,35 @@ def _text_rows(path: Path, encoding: str | None, unused: float) -> tuple[list[Ro
 PREVIEWED_ROWS, FEWEST_ROWS = 50, 3  # A cover sheet may have a version and a year
 
 
+def _plain(cell: Any) -> Any:
+    """A whole number as an integer, a day as its midnight, and an error as its text."""
+    if type(cell) is float:
+        return int(cell) if cell.is_integer() else cell
+    if type(cell) is dt.date:
+        return dt.datetime.combine(cell, dt.time())
+    return cell.value if type(cell) is CellError else cell
+
+
 def _workbook_rows(path: Path, name: str | None) -> tuple[list[Row], Sheet]:
     def read(sheet: str, nrows: int | None = None) -> list[Row]:
-        cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False, nrows=nrows)
-        return cells.to_numpy().tolist()
+        rows = book.get_sheet_by_name(sheet).to_python(
+            skip_empty_area=False, nrows=nrows, preserve_errors=True
+        )
+        return [list(map(_plain, row)) for row in rows]
 
     def has_table(sheet: str) -> bool:
         rows = read(sheet, PREVIEWED_ROWS)
         return sum(any(math.isfinite(read_cell(cell).value) for cell in row) for row in rows) >= FEWEST_ROWS
 
     try:
-        with pd.ExcelFile(path, engine="calamine") as book:
-            names = list(map(str, book.sheet_names))
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+            if not (names := [each.name for each in sheets]):
+                raise ValueError(f"{path} has no worksheet, only charts or macros.")
             if name is not None and name not in names:
                 raise ValueError(
                     f"{path} has no sheet {name!r}. Its sheets are {listed(map(repr, names), 20)}."
                 )
-            sheets = book.book.sheets_metadata
             hidden = {each.name for each in sheets if each.visible != SheetVisibleEnum.Visible}
             shown = [each for each in names if each not in hidden] or names
             name = name or next((each for each in shown if len(shown) > 1 and has_table(each)), shown[0])
@@ -250,9 +253,11 @@ def _from_rows(lines: list[Row], sheet: Sheet, decimal: str | None, unused: floa
             number == len(rows) > 1 and len(row) < width == len(rows[0]) == len(rows[-2]) and not only_a_name
         )
         if cut or any(map(str.strip, row[width:])):
+            above = lines[: layout.places[number - 1]]
+            line = len(above) + 1 + sum(cell.count("\n") for each in above for cell in each)
             raise ValueError(
-                f"Row {number} of {path} has {counted(len(row), 'cell')} but the header has {width}. "
-                f"Complete the row, or quote cells that contain {sheet.separator!r}."
+                f"Line {line} of {path} has {counted(len(row), 'cell')} but the header has {width}. "
+                f"Complete it, or quote cells that contain {sheet.separator!r}."
             )
     grid = np.array([row if len(row) == width else (row + [""] * width)[:width] for row in rows], object)
     used = [j for j, name in enumerate(names) if name != "" or (grid[:, j] != "").any()]
@@ -263,23 +268,16 @@ def _from_rows(lines: list[Row], sheet: Sheet, decimal: str | None, unused: floa
 
 
 def read_sheet(
-    path: Path,
+    path: Path,  # A workbook, Parquet, .npy or else delimited text
     *,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    decimal: str | None = None,
+    sheet: str | None = None,  # Of a workbook; by default, the first visible one with a table
+    encoding: str | None = None,  # Of text that is neither Unicode nor Windows-1252
+    decimal: str | None = None,  # "." or ",", where the file leaves it in doubt
     unused: float = math.inf,  # The most columns that the fit will leave out, to refuse a wide table early
 ) -> Sheet:
-    """Read a table. Any file that is not a workbook, Parquet or .npy is taken to be delimited text."""
+    """Read a table, keeping its cells as they are."""
+    require_readable(path, sheet)
     suffix = format_of(path)
-    if not path.is_dir():
-        if path.is_file() and not path.stat().st_size:
-            raise ValueError(f"{path} is empty: it has no rows of data.")
-        path.open("rb").close()  # so that a missing file gets the same message from every reader
-    if suffix in ARCHIVES or (is_packed(path) and suffix in (*WORKBOOKS, *PARQUET, ".npy")):
-        raise ValueError(f"{path} is packed, and only text in a .gz file can be read so. Unpack it.")
-    if sheet is not None and suffix not in WORKBOOKS:
-        raise ValueError(f"--sheet is for workbooks, and {path} is not one. Leave it out.")
     if is_parquet(path):
         source = ParquetTable(path)
         cells = pd.concat(parquet_cells(source, max(1, source.rows)))

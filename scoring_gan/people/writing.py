@@ -21,32 +21,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import xlsxwriter  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from pyarrow import compute, parquet
+from .paths import PARQUET, format_of, is_packed, require_format
 
 from .drafts import draft_of
-from .parquet import PARQUET
-from .reading import ARCHIVES, WORKBOOKS, Sheet, format_of, is_packed
+from .reading import Sheet
 from ..tables.numbers import Kind, read_cell, read_cells
 
 # %% auto #0
-__all__ = ['SHEET_ROWS', 'SHEET_COLUMNS', 'CELL_LENGTH', 'FRAGILE', 'EXCEL_DIGITS', 'FIRST_DATE', 'TIME_FORMATS',
-           'require_format', 'require_holdable', 'spelled', 'write_pieces', 'write_sheet']
+__all__ = ['CELL_LENGTH', 'FRAGILE', 'EXCEL_DIGITS', 'FIRST_DATE', 'TIME_FORMATS', 'require_holdable', 'spelled', 'write_pieces',
+           'write_sheet']
 
 # %% ../../nbs/7_people/07_writing.ipynb #fb256905
-SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 2**20, 2**14, 2**15 - 1  # Excel's limits
-
-
-def require_format(path: Path, rows: int = 0, columns: int = 0) -> None:
-    """Refuse a name that promises a format which cannot be written, or cannot hold such a table."""
-    suffix = format_of(path)
-    unknown = suffix in {*WORKBOOKS, *ARCHIVES, ".npy", ".json", ".html"} - {".xlsx"}
-    if unknown or (is_packed(path) and suffix in (".xlsx", *PARQUET)):
-        raise ValueError(f"Cannot write {path} in that format. Use .csv, .tsv, .csv.gz, .xlsx or .parquet.")
-    if suffix == ".xlsx" and (rows >= SHEET_ROWS or columns > SHEET_COLUMNS):
-        size = f"{rows:,} rows" if rows >= SHEET_ROWS else f"{columns:,} columns"
-        raise ValueError(f"A worksheet cannot hold {size}. Write .parquet or .csv.")
+CELL_LENGTH = 2**15 - 1  # Excel's limit
 
 
 def require_holdable(sheet: Sheet, path: Path) -> None:
@@ -215,6 +203,8 @@ def _write_cell(page: Any, row: int, column: int, cell: Any, formats: dict[type,
 
 
 def _write_workbook(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> None:
+    import xlsxwriter  # type: ignore[import-untyped]
+
     book = xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True, "use_zip64": True})
     page, first = book.add_worksheet("rows"), 1
     formats: dict[type, Any] = {kind: book.add_format({"num_format": f}) for kind, f in TIME_FORMATS.items()}
@@ -277,7 +267,11 @@ def write_pieces(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> No
         write(pieces, draft)
 
 
-def write_sheet(sheet: Sheet, verdict: pd.DataFrame, path: Path) -> None:
+def write_sheet(
+    sheet: Sheet,  # From `read_sheet`
+    verdict: pd.DataFrame,  # With the sheet's index
+    path: Path,  # Its suffix chooses the format
+) -> None:
     """Write the sheet's cells with the columns of `verdict` on their right."""
     require_format(path, len(sheet.cells), sheet.cells.shape[1] + verdict.shape[1])
     require_holdable(sheet, path)
