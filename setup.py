@@ -17,7 +17,7 @@ setup(
     long_description=(root / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     packages=find_packages(include=["scoring_gan*"]),
-    package_data={"scoring_gan": ["py.typed"]},
+    package_data={"scoring_gan": ["py.typed", "people/weather.csv"]},
     install_requires=package["requirements"].split(),
     extras_require={
         "benchmark": benchmark,

@@ -7,13 +7,15 @@ __all__ = ['ScoringGAN', 'fit_many', 'fit_sharded', 'open_table', 'save', 'load'
            'RobustPCA', 'RobustLDA', 'channel_covariance', 'PaperGAN', 'algorithm_1', 'Schedule', 'ScoringRule', 'Log',
            'Quadratic', 'Boosting', 'ZeroOne', 'Beta', 'Savage', 'condition_3_1', 'T1', 'T2', 'T3', 'T4', 'deep',
            'unbounded', 'G1', 'G2', 'G3', 'G4', 'divergence', 'matrix_depth', 'deepest_scatter', 'Findings', 'plots',
-           'explore', 'write_report']
+           'explore', 'write_report', 'load_weather']
 
 # %% ../nbs/99_api.ipynb #158483b2
 import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from scoring_gan.people.weather import load_weather
+
     from scoring_gan.estimator.comparison import Comparison, compare
     from scoring_gan.estimator.lda import RobustLDA
     from scoring_gan.estimator.many import fit_many
@@ -54,7 +56,7 @@ _all_ = [
     "ScoringRule", "Log", "Quadratic", "Boosting", "ZeroOne", "Beta", "Savage", "condition_3_1",
     "T1", "T2", "T3", "T4", "deep", "unbounded", "G1", "G2", "G3", "G4",
     "divergence", "matrix_depth", "deepest_scatter",
-    "Findings", "plots", "explore", "write_report",
+    "Findings", "plots", "explore", "write_report", "load_weather",
 ]  # fmt: skip
 
 # %% ../nbs/99_api.ipynb #2c1d8c57
@@ -91,6 +93,7 @@ _HOMES = {
     "people.plots": ["plots"],
     "people.report": ["write_report"],
     "people.saving": ["load", "save"],
+    "people.weather": ["load_weather"],
 }
 
 

@@ -1789,6 +1789,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                          'scoring_gan.people.text.seen_and_expected': ( '7_people/text.html#seen_and_expected',
                                                                                         'scoring_gan/people/text.py'),
                                          'scoring_gan.people.text.short': ('7_people/text.html#short', 'scoring_gan/people/text.py')},
+            'scoring_gan.people.weather': { 'scoring_gan.people.weather.load_weather': ( '7_people/weather.html#load_weather',
+                                                                                         'scoring_gan/people/weather.py')},
             'scoring_gan.people.writing': { 'scoring_gan.people.writing._arrow': ( '7_people/writing.html#_arrow',
                                                                                    'scoring_gan/people/writing.py'),
                                             'scoring_gan.people.writing._arrow_table': ( '7_people/writing.html#_arrow_table',

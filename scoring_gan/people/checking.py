@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from .paths import is_parquet, require_format
 from sklearn.exceptions import ConvergenceWarning
 
 from ..estimator.model import ScoringGAN
@@ -25,6 +24,7 @@ from ..estimator.summary import counted, listed
 from .findings import Findings, joined, row_names
 from .long_files import UNNAMED_INDEX, open_table
 from .parquet import ParquetTable
+from .paths import is_parquet, require_format
 from .reading import Sheet, parquet_cells, read_sheet, typed_sheet
 from .writing import require_holdable, spelled, write_pieces
 from ..tables.chunks import Chunks, is_long

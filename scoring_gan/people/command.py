@@ -16,10 +16,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from .drafts import require_writable
 from .paths import is_packed, require_format, require_readable
 from .text import printable
-
-from .drafts import require_writable
 
 # %% auto #0
 __all__ = ['main']
@@ -54,9 +53,8 @@ def _loading(own_process: bool) -> Iterator[None]:
 def _run(options: argparse.Namespace, own_process: bool) -> None:
     outputs = _require_paths(options)
     with _loading(own_process):
-        from scoring_gan.people.printout import as_json, as_text
-
         from scoring_gan.people.checking import check_file
+        from scoring_gan.people.printout import as_json, as_text
 
         if options.save:
             from scoring_gan.people.saving import save

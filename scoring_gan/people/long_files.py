@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from .paths import is_parquet
 
 from .parquet import NULLABLE, ParquetTable
+from .paths import is_parquet
 from ..tables.chunks import Chunks
 from ..tables.columns import STORED_INDEX
 

@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
+
 from .paths import PARQUET
 
 # %% auto #0

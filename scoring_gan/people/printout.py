@@ -10,10 +10,10 @@ import math
 from typing import Any
 
 import pandas as pd
-from .text import printable
 
 from ..estimator.summary import column_table, counted, spreads
 from .findings import Findings
+from .text import printable
 
 # %% auto #0
 __all__ = ['SHOWN', 'LONGEST_NAME', 'as_text', 'as_json']

@@ -22,13 +22,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
-from .paths import WORKBOOKS, format_of, is_packed, is_parquet, require_readable
 
 from ..estimator.summary import counted, listed
 from .decimals import decimal_marks, parsed
 from .layout import MOST_NOTES, Row, find_table
 from .long_files import mapped
 from .parquet import ParquetTable, as_cells, for_fitting
+from .paths import WORKBOOKS, format_of, is_packed, is_parquet, require_readable
 from ..tables.columns import STORED_INDEX
 from ..tables.limits import MAX_COLUMNS, require_few_columns, require_memory
 from ..tables.numbers import Kind, read_cell, read_cells

@@ -23,9 +23,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import compute, parquet
-from .paths import PARQUET, format_of, is_packed, require_format
 
 from .drafts import draft_of
+from .paths import PARQUET, format_of, is_packed, require_format
 from .reading import Sheet
 from ..tables.numbers import Kind, read_cell, read_cells
 
