@@ -14,26 +14,38 @@ from scipy import integrate, special, stats
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from ..base.radial import RadialLaw
+from ..base.modes import running_sum
+from ..base.radial import RadialLaw, interpolate
 from ..base.student import Student
 
 # %% auto #0
-__all__ = ['KnownRadius', 'clipped_mean', 'calibrate', 'LearnedRadius', 'Elliptical', 'G1', 'G2', 'G3', 'G4']
+__all__ = ['CALIBRATION_DRAWS', 'KnownRadius', 'clipped_mean', 'calibrate', 'LearnedRadius', 'Elliptical', 'G1', 'G2', 'G3', 'G4']
 
 # %% ../../nbs/1_game/5a_generators.ipynb #16969a53
 class KnownRadius(nn.Module):
     """The radius of a Student t in p dimensions; of a Gaussian if `dof` is infinite."""
 
+    inputs = 1  # Normal numbers for each row
+    scores: Tensor
+    log_radii: Tensor
+
     def __init__(self, p: int, dof: float) -> None:
         super().__init__()
-        self.table = RadialLaw(p, torch.tensor(1 / dof))
+        table = RadialLaw(p, torch.tensor(1 / dof))
+        self.register_buffer("scores", table.scores, persistent=False)
+        self.register_buffer("log_radii", table.knots / 2, persistent=False)
 
-    def forward(self, count: int) -> Tensor:
-        return (self.table.quantile(self.table.knots.new_empty(count).normal_()) / 2).exp()
+    def reference(self, normal: Tensor) -> Tensor:
+        """The Student t's radius (count, 1) for each line of normal numbers."""
+        return interpolate(normal[:, 0], self.scores, self.log_radii).exp()[:, None]
 
-    def calibration(self) -> Tensor:
+    def forward(self, rows: Tensor, normal: Tensor) -> Tensor:
+        """Move rows from the Student t's radius to this one."""
+        return rows
+
+    def calibration(self) -> Tensor | float:
         """The factor on the radius that puts it on the reference law's scale."""
-        return self.table.knots.new_ones(())
+        return 1
 
 # %% ../../nbs/1_game/5a_generators.ipynb #c1315e7e
 def clipped_mean(dof: float) -> float:
@@ -43,48 +55,61 @@ def clipped_mean(dof: float) -> float:
 
 def calibrate(coordinates: Tensor, target: float) -> Tensor:
     """The c that gives c × `coordinates` the clipped mean `target`."""
-    sizes = coordinates.abs()
-    c = 0.5 / sizes.median()
-    for _ in range(40):
-        c = c * target / (c * sizes).clamp_max(1).mean()
-    return c
+    n, sums = len(coordinates), running_sum(coordinates.abs().sort().values)
+    return ((torch.arange(1, n + 1, dtype=sums.dtype, device=sums.device) + n * (target - 1)) / sums).amax()
 
 # %% ../../nbs/1_game/5a_generators.ipynb #4c5cbadb
-class LearnedRadius(nn.Module):
+CALIBRATION_DRAWS = 4096  # Give the scale to about 1%, and training averages hundreds of them
+
+
+class LearnedRadius(KnownRadius):
     """A radius made by a network, and calibrated to a Student t with `dof` degrees of freedom."""
 
+    first_coordinates: Tensor
+
     def __init__(self, p: int, dof: float, widths: tuple[int, ...] = (48, 32, 24, 12, 1)) -> None:
-        super().__init__()
+        super().__init__(p, dof)
         layers: list[nn.Module] = []
         for inputs, units in itertools.pairwise(widths):
             layers += [linear := nn.Linear(inputs, units), nn.LeakyReLU(0.2)]
             nn.init.xavier_uniform_(linear.weight)
         nn.init.zeros_(linear.weight)
         self.network, self.inputs, self.target = nn.Sequential(*layers[:-1]), widths[0], clipped_mean(dof)
-        self.table = RadialLaw(p, torch.tensor(1 / dof))
-        squares = special.betaincinv(0.5, max(p - 1, 1e-9) / 2, (np.arange(4096) + 0.5) / 4096)
-        self.first_coordinates = torch.tensor(squares).sqrt().float()
+        levels = (np.arange(CALIBRATION_DRAWS) + 0.5) / CALIBRATION_DRAWS
+        squares = torch.tensor(special.betaincinv(0.5, max(p - 1, 1e-9) / 2, levels))
+        self.register_buffer("first_coordinates", squares.sqrt().float()[:, None], persistent=False)
 
-    def forward(self, count: int) -> Tensor:
-        noise = self.first_coordinates.new_empty(count, self.inputs).normal_()
-        return (self.table.quantile(noise[:, 0]) / 2 + self.network(noise)[:, 0] / 2).exp()
+    def forward(self, rows: Tensor, normal: Tensor) -> Tensor:
+        """Move rows from the Student t's radius to this one."""
+        return rows * (self.network(normal) / 2).exp()
 
     def calibration(self) -> Tensor:
         """The factor on the radius that puts it on the reference law's scale."""
-        return calibrate(self(len(self.first_coordinates)) * self.first_coordinates, self.target)
+        normal = self.scores.new_empty(CALIBRATION_DRAWS, self.inputs).normal_()
+        return calibrate(self(self.reference(normal) * self.first_coordinates, normal)[:, 0], self.target)
 
 # %% ../../nbs/1_game/5a_generators.ipynb #e2746864
 class Elliptical(nn.Module):
     """Draws rows location + radius × root × direction."""
 
-    def __init__(self, p: int, dof: float, radius: KnownRadius | LearnedRadius, centred: bool) -> None:
+    def __init__(self, p: int, dof: float, radius: KnownRadius, centred: bool) -> None:
         super().__init__()
         self.location = nn.Parameter(torch.zeros(p), requires_grad=not centred)
         self.root, self.radius, self.dof = nn.Parameter(torch.eye(p)), radius, dof
 
-    def forward(self, count: int) -> Tensor:
+    def noise(self, count: int) -> tuple[Tensor, Tensor]:
+        """Spherical rows of the reference law, and the normal numbers behind their radii."""
         directions = normalize(self.root.new_empty(count, len(self.root)).normal_(), dim=-1)
-        return self.location + (self.radius(count)[:, None] * directions) @ self.root.T
+        normal = self.root.new_empty(count, self.radius.inputs).normal_()
+        return self.radius.reference(normal) * directions, normal
+
+    def shaped(self, spherical: Tensor, normal: Tensor) -> Tensor:
+        """The rows that the parameters make of `noise`."""
+        return torch.addmm(self.location, self.radius(spherical, normal), self.root.T)
+
+    def forward(self, count: int) -> Tensor:
+        """So many fresh rows."""
+        return self.shaped(*self.noise(count))
 
     @torch.no_grad()
     def law(self) -> Student:
@@ -93,21 +118,33 @@ class Elliptical(nn.Module):
         return Student(self.location[None].clone(), root[None], root.new_full((1,), 1 / self.dof))
 
 
-def G1(p: int, dof: float = math.inf) -> Elliptical:
+def G1(
+    p: int,  # The number of columns
+    dof: float = math.inf,  # The degrees of freedom of the rows; infinite for a Gaussian
+) -> Elliptical:
     """Known tails, centred at 0."""
     return Elliptical(p, dof, KnownRadius(p, dof), centred=True)
 
 
-def G2(p: int, dof: float = math.inf) -> Elliptical:
-    """Learned tails, centred at 0. `dof` names the reference law."""
+def G2(
+    p: int,  # The number of columns
+    dof: float = math.inf,  # The degrees of freedom of the Student t that it starts from and is calibrated to
+) -> Elliptical:
+    """Learned tails, centred at 0."""
     return Elliptical(p, dof, LearnedRadius(p, dof), centred=True)
 
 
-def G3(p: int, dof: float = math.inf) -> Elliptical:
+def G3(
+    p: int,  # The number of columns
+    dof: float = math.inf,  # The degrees of freedom of the rows; infinite for a Gaussian
+) -> Elliptical:
     """Known tails and a learned centre."""
     return Elliptical(p, dof, KnownRadius(p, dof), centred=False)
 
 
-def G4(p: int, dof: float = math.inf) -> Elliptical:
-    """Learned tails and a learned centre. `dof` names the reference law."""
+def G4(
+    p: int,  # The number of columns
+    dof: float = math.inf,  # The degrees of freedom of the Student t that it starts from and is calibrated to
+) -> Elliptical:
+    """Learned tails and a learned centre."""
     return Elliptical(p, dof, LearnedRadius(p, dof), centred=False)

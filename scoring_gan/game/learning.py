@@ -16,7 +16,7 @@ from .networks import constrain
 from .scores import ScoringRule
 
 # %% auto #0
-__all__ = ['logits', 'discriminator_step', 'seeded']
+__all__ = ['logits', 'pay_slopes', 'discriminator_step', 'seeded']
 
 # %% ../../nbs/1_game/4c_learning.ipynb #51303aad
 def logits(network: nn.Module, rows: Tensor) -> Tensor:
@@ -30,15 +30,19 @@ def logits(network: nn.Module, rows: Tensor) -> Tensor:
     return output.reshape(rows.shape[:-1])
 
 
+def pay_slopes(rule: ScoringRule, logit: Tensor, real: int) -> Tensor:
+    """The slope of each row's pay, when the first so many rows are real and the rest generated."""
+    logit = logit.detach()
+    return torch.cat([rule.slope(logit[:real], 1), rule.slope(logit[real:], 0)])
+
+
 def discriminator_step(
     rule: ScoringRule, network: nn.Module, optimiser: torch.optim.Optimizer, real: Tensor, fake: Tensor
 ) -> None:
-    """One projected step up the objective."""
+    """One projected step up the objective, on as many generated rows as real ones."""
     optimiser.zero_grad()
-    logit = logits(network, torch.cat([real, fake]))
-    on_real, on_fake = torch.split(logit.detach(), [len(real), len(fake)])
-    slopes = torch.cat([rule.slope(on_real, 1) / len(real), rule.slope(on_fake, 0) / len(fake)])
-    torch.autograd.backward(logit, -slopes)
+    logit = logits(network, torch.stack([real, fake]).flatten(0, 1))
+    torch.autograd.backward(logit, pay_slopes(rule, logit, len(real)) / -len(real))
     optimiser.step()
     constrain(network)
 
@@ -46,11 +50,11 @@ def discriminator_step(
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Train reproducibly on `device`, whatever mode the caller has put torch in."""
-    cuda = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(cuda), torch.inference_mode(False), torch.enable_grad(), full_float32():
+    others = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(others, device_type=device.type), full_float32():
         torch.default_generator.manual_seed(seed)
-        if cuda:
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(seed)
-        with torch.autocast(device.type, enabled=False):
+        if others:
+            state = torch.Generator(device).manual_seed(seed).get_state()
+            torch.get_device_module(device).set_rng_state(state, device)
+        with torch.inference_mode(False), torch.enable_grad(), torch.autocast(device.type, enabled=False):
             yield

@@ -6,13 +6,13 @@
 from __future__ import annotations
 
 import math
-from collections import deque
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 # %% auto #0
-__all__ = ['APPROACH_STEPS', 'APPROACH_ROWS', 'TINY', 'PROBES', 'trainable', 'draw', 'approach', 'ScaledSteps']
+__all__ = ['APPROACH_STEPS', 'APPROACH_ROWS', 'TINY', 'PROBES', 'trainable', 'draw', 'require_finite', 'approach', 'ScaledSteps']
 
 # %% ../../nbs/1_game/5d_own_generators.ipynb #3658cc6b
 def trainable(module: nn.Module) -> list[Tensor]:
@@ -32,12 +32,17 @@ def draw(generator: nn.Module, count: int, like: Tensor) -> Tensor:
             "No gradient leads from the generator's rows to a parameter. Draw the noise first and apply "
             "nn.Parameters to it, or use a distribution's rsample."
         )
+    return rows.to(like)
+
+
+def require_finite(rows: Tensor) -> Tensor:
+    """The rows, once checked. This waits for their device, so no training step calls it."""
     if not rows.isfinite().all():
         raise ValueError(
             "The generator drew a value that is not finite. Give it parameters that are valid at any "
             "value, such as the log of a spread, or lower the rates in the Schedule."
         )
-    return rows.to(like)
+    return rows
 
 # %% ../../nbs/1_game/5d_own_generators.ipynb #6cd0e650
 APPROACH_STEPS = 300  # A step grows by a fifth each time, so a third of these span eight orders of magnitude
@@ -46,7 +51,8 @@ TINY = 1e-30  # In place of a range of 0
 
 
 def _median_and_range(rows: Tensor) -> tuple[Tensor, Tensor]:
-    lower, median, upper = rows.sort(0).values[[len(rows) * k // 4 for k in (1, 2, 3)]]
+    ordered = rows.sort(0).values
+    lower, median, upper = (ordered[len(rows) * k // 4] for k in (1, 2, 3))
     return median, (upper - lower).clamp_min(TINY)
 
 
@@ -56,7 +62,8 @@ def approach(generator: nn.Module, x: Tensor) -> None:
     optimiser = torch.optim.Rprop(trainable(generator), 0.01, step_sizes=(1e-9, math.inf))
     for _ in range(APPROACH_STEPS):
         optimiser.zero_grad()
-        median, width = _median_and_range((draw(generator, APPROACH_ROWS, x) - centre) / spread)
+        rows = require_finite(draw(generator, APPROACH_ROWS, x))
+        median, width = _median_and_range((rows - centre) / spread)
         torch.autograd.backward(median.square().log1p().sum() + width.log().square().sum())
         optimiser.step()
 
@@ -67,23 +74,29 @@ PROBES = 32  # The latest are kept. They give each entry of M to about a quarter
 class ScaledSteps:
     """Rescales a generator's gradient, so that a rate means the same for any parameters."""
 
-    def __init__(self, parameters: list[Tensor]) -> None:
-        self.parameters, self.probes = parameters, deque[Tensor](maxlen=PROBES)
+    def __init__(self, parameters: list[Tensor], y: Tensor) -> None:
+        """Learn how the whitened rows y depend on the parameters."""
+        self.parameters = parameters
+        self.probes = torch.stack([self._probe(y) for _ in range(PROBES)])
 
-    def probe(self, y: Tensor) -> None:
-        """Learn how the whitened rows y depend on the parameters: at first in full, then by one probe."""
-        for _ in range(max(1, PROBES - len(self.probes))):
-            signs = torch.randn_like(y).sign() / math.sqrt(len(y))
-            parts = torch.autograd.grad(
-                y.asinh(), self.parameters, signs, retain_graph=True, materialize_grads=True
-            )
-            self.probes.append(torch.cat([part.flatten().double() for part in parts]))
+    def _probe(self, y: Tensor) -> Tensor:
+        signs = torch.randn_like(y).sign() / math.sqrt(len(y))
+        return _flat(
+            torch.autograd.grad(y.asinh(), self.parameters, signs, retain_graph=True, materialize_grads=True)
+        )
 
-    def rescale(self) -> None:
-        """Put the step in place of each parameter's gradient."""
-        parts = [torch.zeros_like(each) if each.grad is None else each.grad for each in self.parameters]
-        gradient, probes = torch.cat([part.flatten().double() for part in parts]), torch.stack([*self.probes])
+    def refresh(self, y: Tensor) -> None:
+        """Put a probe of these rows in place of the oldest."""
+        self.probes.copy_(torch.cat([self.probes[1:], self._probe(y)[None]]))
+
+    def rescaled(self, gradients: Sequence[Tensor]) -> list[Tensor]:
+        """The step of each parameter."""
+        gradient, probes = _flat(gradients), self.probes
         direction = (gradient / probes.square().mean(0)).nan_to_num(0, 0, 0)
         step = direction * (gradient @ direction / (probes @ direction).square().mean()).nan_to_num(0, 0, 0)
-        for part, new in zip(parts, torch.split(step, [part.numel() for part in parts]), strict=True):
-            part.copy_(new.view_as(part))
+        parts = torch.split(step, [each.numel() for each in gradients])
+        return [part.view_as(each).to(each) for part, each in zip(parts, gradients, strict=True)]
+
+
+def _flat(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat([part.flatten().double() for part in parts])

@@ -171,6 +171,9 @@ class Log(ScoringRule):
     def log_curvature(self, logit: Tensor) -> Tensor:
         return Beta(0, 0).log_curvature(logit)
 
+    def _slope(self, logit: Tensor, outcome: Outcome) -> Tensor:
+        return (-logit).sigmoid() if outcome else -logit.sigmoid()
+
 
 @dataclass(frozen=True)
 class Quadratic(ScoringRule):

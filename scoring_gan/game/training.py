@@ -8,41 +8,46 @@ from __future__ import annotations
 import copy
 import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, TypeGuard
 
 import torch
 from torch import Tensor, nn
 
+from ..base.arrays import blocks
 from ..base.progress import progress
-from ..base.result import Fit, Round, map_tensors
+from ..base.result import Fit, Round, map_tensors, pick
 from ..base.student import Student
 from .classical import as_rows, kendall, likelihood_fit
 from .divergences import profit
 from .generators import G3, Elliptical
-from .learning import discriminator_step, logits, seeded
-from .networks import unbounded
-from .own_generators import ScaledSteps, approach, draw, trainable
+from .learning import logits, pay_slopes, seeded
+from .networks import constrain, unbounded
+from .own_generators import ScaledSteps, approach, draw, require_finite, trainable
 from .scores import ScoringRule, as_rule, require_slope
 
 # %% auto #0
-__all__ = ['FARTHEST', 'WATCHED', 'LEAST_OVERLAP', 'Player', 'Schedule', 'InUnits', 'Discriminator', 'Unwhitened', 'Epoch',
-           'Players', 'Trained', 'algorithm_1']
+__all__ = ['DECAY_EVERY', 'FARTHEST', 'WATCHED', 'MEASURED_TOGETHER', 'LEAST_OVERLAP', 'LEAST_DRIFT', 'Player', 'Schedule',
+           'InUnits', 'Discriminator', 'Unwhitened', 'Turns', 'Epoch', 'Players', 'Trained', 'algorithm_1']
 
 # %% ../../nbs/1_game/5c_training.ipynb #e1f3ae59
+DECAY_EVERY = 0.4  # As a share of the epochs
+
+
 @dataclass(frozen=True)
 class Schedule:
-    """How long and how fast to train. The comments give the paper's symbols."""
+    """How long and how fast Algorithm 1 trains. The paper's symbols are in brackets."""
 
-    epochs: int = 1000  # T
-    batch: int = 500  # m
-    discriminator_steps: int = 12  # K_d, in each epoch
-    generator_steps: int = 3  # K_g
-    discriminator_rate: float = 0.5  # γ_d
-    generator_rate: float = 0.03  # γ_g
+    epochs: int = 1000  # The turns that each player takes (T)
+    batch: int = 500  # The real rows in a step, and the generated ones (m)
+    discriminator_steps: int = 12  # The discriminator's steps in each epoch (K_d)
+    generator_steps: int = 3  # The generator's steps in each epoch (K_g)
+    discriminator_rate: float = 0.5  # The discriminator's step size (γ_d)
+    generator_rate: float = 0.03  # The generator's first step size (γ_g)
     decay: float = 0.2  # Multiplies the generator's rate after 40% and 80% of the epochs
-    averaged: float = 0.4  # T_0, as a share of the epochs
+    averaged: float = 0.4  # The share of the epochs, at the end, whose mean is the answer (T_0)
 
     def __post_init__(self) -> None:
         counts = self.epochs, self.batch, self.discriminator_steps, self.generator_steps
@@ -91,70 +96,77 @@ def _is_ours(generator: nn.Module) -> TypeGuard[Elliptical]:
     """A subclass may have a structure that whitening would break."""
     return type(generator) is Elliptical
 
-
-def _alternate(
-    x: Tensor, rule: ScoringRule, judge: Discriminator, generator: nn.Module, dof: float, schedule: Schedule
-) -> Iterator[tuple[Student, Tensor]]:
-    """Train on x. After each epoch, yield the generator's whitened law and the logits of its last rows."""
-    y, network, moving = judge.whitened(x), judge.module, trainable(generator)
-    scaled = None if _is_ours(generator) else ScaledSteps(moving)
-
-    def drawn(count: int) -> Tensor:
-        return judge.whitened(draw(generator, count, x)) if scaled else generator(count)
-
-    # Rules differ in scale. Dividing by G''(1/2) makes a rate mean what it does for the log score.
-    unit, size = 4 / rule.log_curvature(y.new_zeros(())).exp().item(), schedule.batch
-    ascent = torch.optim.SGD(network.parameters(), unit * schedule.discriminator_rate)
-    descent = torch.optim.SGD(moving, unit * schedule.generator_rate)
-    decay = torch.optim.lr_scheduler.StepLR(descent, math.ceil(0.4 * schedule.epochs), schedule.decay)
-    for _ in range(schedule.epochs):
-        with torch.no_grad():
-            fakes = drawn(size * schedule.discriminator_steps)
-        for fake in torch.split(fakes, size):
-            discriminator_step(
-                rule, network, ascent, y[torch.randint(len(y), (size,), device=y.device)], fake
-            )
-        for _ in range(schedule.generator_steps):
-            descent.zero_grad()
-            logit = logits(network, rows := drawn(size))
-            if scaled:
-                scaled.probe(rows)
-            torch.autograd.backward(logit, rule.slope(logit.detach(), 0) / size, inputs=moving)
-            if scaled:
-                scaled.rescale()
-            descent.step()
-        decay.step()
-        yield generator.law() if _is_ours(generator) else _law_of(fakes, dof), logit.detach()
-
-
-def _law_of(rows: Tensor, dof: float) -> Student:
-    try:
-        return likelihood_fit(rows.double(), dof)
-    except (ValueError, torch.linalg.LinAlgError) as error:  # type: ignore[attr-defined]
-        raise ValueError(
-            "The generator's rows do not spread in every direction. Give each column noise of its own, "
-            "and the Schedule a batch larger than the number of columns."
-        ) from error
-
-
-def _mean(laws: list[Student]) -> Student:
-    scatter = torch.stack([law.scatter.double() for law in laws]).mean(0)
-    root, failed = torch.linalg.cholesky_ex(scatter)
-    if failed.any() or not root.isfinite().all():
-        raise ValueError("Training diverged. Lower the rates in the Schedule, or use a bounded network.")
-    return Student(torch.stack([law.location.double() for law in laws]).mean(0), root, laws[0].eta)
-
-
-def _move(before: Student, after: Student) -> Tensor:
-    """The largest log ratio of variances, or the shift in the first law's units."""
-    stretch = torch.linalg.svdvals((before.inverse_root @ after.root).nan_to_num())
-    return (2 * stretch.log().abs().amax(-1)).maximum(
-        before.whiten(after.location[:, None]).norm(dim=-1)[:, 0]
-    )
-
 # %% ../../nbs/1_game/5c_training.ipynb #e5a31cb2
+def _add(parameters: list[Tensor], steps: Sequence[Tensor]) -> None:
+    with torch.no_grad():
+        torch._foreach_add_(parameters, list(steps))
+
+
+class Turns:
+    """The two players, training on the rows x."""
+
+    def __init__(
+        self, x: Tensor, rule: ScoringRule, judge: Discriminator, generator: nn.Module, schedule: Schedule
+    ) -> None:
+        self.x, self.y, self.rule, self.schedule = x, judge.whitened(x), rule, schedule
+        self.judge, self.generator = judge, generator
+        self.weights, self.parameters = trainable(judge), trainable(generator)
+        # Rules differ in scale. Dividing by G''(1/2) makes a rate mean what it does for the log score.
+        unit = 4 / schedule.batch / rule.log_curvature(self.y.new_zeros(())).exp()
+        self.ascent, self.descent = unit * schedule.discriminator_rate, -unit * schedule.generator_rate
+        self.scaled = None if _is_ours(generator) else ScaledSteps(self.parameters, self._own(schedule.batch))
+
+    def _own(self, count: int) -> Tensor:
+        return self.judge.whitened(draw(self.generator, count, self.x))
+
+    def _draws(self, counts: list[int]) -> list[Callable[[], Tensor]]:
+        """For each count, what gives so many whitened rows of the generator as it is by then."""
+        if not _is_ours(self.generator):
+            return [partial(self._own, count) for count in counts]
+        parts = (torch.split(noise, counts) for noise in self.generator.noise(sum(counts)))
+        return [partial(self.generator.shaped, *noise) for noise in zip(*parts, strict=True)]
+
+    def epoch(self) -> tuple[Tensor, Tensor]:
+        """A turn each. Gives the discriminator's generated rows, and the logits of the generator's last."""
+        network, size, steps = self.judge.module, self.schedule.batch, self.schedule.discriminator_steps
+        with torch.no_grad():
+            first, *later = self._draws([steps * size] + [size] * self.schedule.generator_steps)
+            reals = self.y.index_select(0, torch.randint(len(self.y), (steps * size,), device=self.y.device))
+            fakes = first()
+            batches = torch.cat([rows.reshape(steps, size, -1) for rows in (reals, fakes)], 1)
+        for batch in batches:
+            logit = logits(network, batch)
+            slopes = self.ascent * pay_slopes(self.rule, logit, size)
+            _add(self.weights, torch.autograd.grad(logit, self.weights, slopes, materialize_grads=True))
+            constrain(network)
+        for drawn in later:
+            logit = logits(network, rows := drawn())
+            if self.scaled:
+                self.scaled.refresh(rows)
+            slopes = self.descent * self.rule.slope(logit.detach(), 0)
+            moves = torch.autograd.grad(logit, self.parameters, slopes, materialize_grads=True)
+            _add(self.parameters, self.scaled.rescaled(moves) if self.scaled else moves)
+        return fakes, logit.detach()
+
+    def law(self, fakes: Tensor, dof: float) -> Student:
+        """The generator's whitened law, or the Student t that best fits the rows that it drew."""
+        if _is_ours(self.generator):
+            return self.generator.law()
+        with torch.no_grad():
+            require_finite(draw(self.generator, self.schedule.batch, self.x))
+        try:
+            return likelihood_fit(fakes.double(), dof)
+        except (ValueError, torch.linalg.LinAlgError) as error:  # type: ignore[attr-defined]
+            raise ValueError(
+                "The generator's rows do not spread in every direction. Give each column noise of its own, "
+                "and the Schedule a batch larger than the number of columns."
+            ) from error
+
+# %% ../../nbs/1_game/5c_training.ipynb #ef9cca77
 WATCHED = 1000  # Real rows on which each epoch is measured
+MEASURED_TOGETHER = 50  # Epochs, since measuring waits for the device
 LEAST_OVERLAP = 0.4  # The mean weight of the rows. The good rows are a majority, so the truth has over 1/2.
+LEAST_DRIFT = 0.1  # What the players' circling leaves between the halves, however many the rows
 
 
 class Epoch(NamedTuple):
@@ -175,58 +187,88 @@ class Players(NamedTuple):
 class Trained(Fit):
     """A `Fit` by Algorithm 1."""
 
-    players: Players
-    loss_curve: Tensor  # (epochs,)
+    players: Players  # The trained generator and discriminator
+    loss_curve: Tensor  # The discriminator's profit after each epoch
 
 
-def _run(
-    x: Tensor,
-    start: Student,
-    rule: ScoringRule,
-    network: nn.Module,
-    generator: nn.Module,
-    dof: float,
-    schedule: Schedule,
-    on_epoch: Callable[[Epoch], object],
-) -> Trained:
-    judge = Discriminator(network, start)
-    logit_of = torch.no_grad()(judge.forward)
-    n, p = x.shape
-    previous = Student(x.new_zeros(1, p), x.new_ones(p).diag()[None], start.eta)
-    watched, history, losses, last = x[torch.randperm(n, device=x.device)[:WATCHED]], [], [], []
-    averaged = math.ceil(schedule.averaged * schedule.epochs)
-    for epoch, (law, on_fake) in enumerate(_alternate(x, rule, judge, generator, dof, schedule)):
-        law, on_real = map_tensors(Tensor.double, law), logit_of(watched)
-        losses.append(profit(rule, on_real, 1).mean() + profit(rule, on_fake, 0).mean())
-        history.append(
-            Round(
-                _move(previous, law), 1 / law.eta, _weights(on_real).mean(-1), x.new_ones(1), losses[-1][None]
-            )
-        )
-        previous = law
-        if epoch >= schedule.epochs - averaged:
-            last.append(law)
-        on_epoch(Epoch(start.unwhiten(law), logit_of))
-    kept = _weights(torch.cat([logit_of(part) for part in torch.split(x, 8192)]))
-    drift = _move(_mean(last[: (averaged + 1) // 2]), _mean(last[averaged // 2 :]))
-    settled = (drift < 0.1 + 2 * math.sqrt(p / n)) & (averaged > 1) & (kept.mean() > LEAST_OVERLAP)
-    return Trained(
-        start.unwhiten(_mean(last)),
-        kept,
-        kept.sum(-1),
-        torch.tensor([schedule.epochs], device=x.device),
-        settled,
-        torch.zeros_like(settled),
-        history,
-        players=Players(Unwhitened(generator, start) if _is_ours(generator) else generator, judge),
-        loss_curve=torch.stack(losses),
+def _move(before: Student, after: Student) -> Tensor:
+    """The largest log ratio of variances, or the shift in the first law's units."""
+    stretch = torch.linalg.svdvals((before.inverse_root @ after.root).nan_to_num())
+    return (2 * stretch.log().abs().amax(-1)).maximum(
+        before.whiten(after.location[:, None]).norm(dim=-1)[:, 0]
     )
 
 
 def _weights(logit: Tensor) -> Tensor:
-    return (-logit[None]).exp().clamp_max(1)
+    return (-logit).exp().clamp_max(1)
 
 
+def _joined(laws: list[Student]) -> Student:
+    return Student(
+        *(torch.cat([getattr(law, name) for law in laws]).double() for name in ("location", "root", "eta"))
+    )
+
+
+def _measured(rule: ScoringRule, laws: Student, on_real: Tensor, on_fake: Tensor) -> Tensor:
+    """The fields of `Round` for some epochs. `laws` begins with the one before them."""
+    before, after = pick(laws, slice(-1)), pick(laws, slice(1, None))
+    loss = profit(rule, on_real, 1).mean(-1) + profit(rule, on_fake, 0).mean(-1)
+    fields = _move(before, after), 1 / after.eta, _weights(on_real).mean(-1), torch.ones_like(loss), loss
+    return torch.stack([field.double() for field in fields], -1)
+
+
+def _shares(schedule: Schedule) -> Tensor:
+    """Of each epoch (3, epochs) in the answer, and in the first and second half of it."""
+    count, shares = (
+        math.ceil(schedule.averaged * schedule.epochs),
+        torch.zeros(3, schedule.epochs, device="cpu"),
+    )
+    last = shares[:, -count:]
+    last[0], last[1, : (count + 1) // 2], last[2, count // 2 :] = 1, 1, 1
+    return shares.double() / shares.sum(1, keepdim=True)
+
+
+def _run(turns: Turns, start: Student, dof: float, on_epoch: Callable[[Student], object]) -> Trained:
+    x, schedule, logit_of = turns.x, turns.schedule, torch.no_grad()(partial(logits, turns.judge.module))
+    (n, p), shares = x.shape, _shares(schedule).to(x.device)
+    watched = turns.y[torch.randperm(n, device=x.device)[:WATCHED]]
+    laws, measures = [Student(x.new_zeros(1, p), x.new_ones(p).diag()[None], start.eta)], []
+    locations, scatters = x.new_zeros(3, p), x.new_zeros(3, p, p)
+    for first in range(0, schedule.epochs, MEASURED_TOGETHER):
+        laws, on_real, on_fake = laws[-1:], [], []
+        for epoch in (epochs := range(schedule.epochs)[first : first + MEASURED_TOGETHER]):
+            fakes, logit = turns.epoch()
+            if not (epoch + 1) % math.ceil(DECAY_EVERY * schedule.epochs):
+                turns.descent.mul_(schedule.decay)
+            laws.append(turns.law(fakes, dof))
+            on_real.append(logit_of(watched))
+            on_fake.append(logit)
+            on_epoch(laws[-1])
+        joined, own = _joined(laws), shares[:, first : epochs.stop]
+        measures.append(_measured(turns.rule, joined, torch.stack(on_real), torch.stack(on_fake)))
+        locations += own @ joined.location[1:]
+        scatters += torch.tensordot(own, joined.scatter[1:], 1)
+
+    roots, failed = torch.linalg.cholesky_ex(scatters)
+    if failed.any() or not roots.isfinite().all():
+        raise ValueError("Training diverged. Lower the rates in the Schedule, or use a bounded network.")
+    mean, *halves = (Student(locations[k, None], roots[k, None], joined.eta[-1:]) for k in range(3))
+    kept = _weights(torch.cat([logit_of(turns.y[rows]) for rows in blocks(n, p)]))[None]
+    settled = (_move(*halves) < LEAST_DRIFT + 2 * math.sqrt(p / n)) & (kept.mean() > LEAST_OVERLAP)
+    generator, history = turns.generator, torch.cat(measures)
+    return Trained(
+        start.unwhiten(mean),
+        kept,
+        kept.sum(-1),
+        torch.full((1,), schedule.epochs, device=x.device),
+        settled & (schedule.averaged * schedule.epochs > 1),
+        torch.zeros_like(settled),
+        [Round(*fields) for fields in history.cpu()[..., None]],
+        players=Players(Unwhitened(generator, start) if _is_ours(generator) else generator, turns.judge),
+        loss_curve=history[:, -1].float(),
+    )
+
+# %% ../../nbs/1_game/5c_training.ipynb #de81bbf0
 Player = nn.Module | Callable[..., nn.Module]  # A module, which is copied, or a function that builds one
 
 
@@ -249,15 +291,16 @@ def _built(player: Player, x: Tensor, dof: float) -> nn.Module:
 
 def algorithm_1(
     X: Any,  # One table: an array, a DataFrame, or a tensor on the device that is to train
-    rule: str | ScoringRule = "log",
+    rule: str | ScoringRule = "log",  # What pays the discriminator: a name, or a rule such as Beta(1, 0.5)
     network: Player = unbounded,  # A map from whitened rows to logits, or a function of p that builds one
     generator: Player = G3,  # A map from a count to rows, or a function of p or (p, dof) that builds one
     *,
     dof: float = math.inf,  # The known tails, or the reference for learned ones
-    schedule: Schedule | None = None,
-    start: Student | None = None,  # If given, a generator of your own also starts just where it is
-    seed: int = 0,
-    on_epoch: Callable[[Epoch], object] = lambda epoch: None,
+    schedule: Schedule | None = None,  # How long and how fast to train; None for `Schedule()`
+    start: Student
+    | None = None,  # The law that whitens the rows. With it, your own generator starts as it is
+    seed: int = 0,  # Seeds the first weights, the batches and the generated rows
+    on_epoch: Callable[[Epoch], object] | None = None,  # Is shown the players after each epoch
 ) -> Trained:
     """Fit a table by the alternating gradient steps of Gao, Yao and Zhu."""
     rule, schedule = as_rule(rule), schedule or Schedule()
@@ -281,8 +324,16 @@ def algorithm_1(
             if not start:
                 start = kendall(x, dof)
                 approach(first, x)
-        for pair, run in zip(players, runs, strict=True):
-            fit = _run(x, start, rule, *pair, dof, run, lambda epoch: (on_epoch(epoch), advance(1)))
+        start = map_tensors(lambda tensor: tensor.to(x), start)
+        for (module, player), run in zip(players, runs, strict=True):
+            judge = Discriminator(module, start)
+
+            def after_epoch(law: Student, start: Student = start, judge: Discriminator = judge) -> None:
+                if on_epoch:
+                    on_epoch(Epoch(start.unwhiten(law), torch.no_grad()(judge.forward)))
+                advance(1)
+
+            fit = _run(Turns(x, rule, judge, player, run), start, dof, after_epoch)
             start = fit.generator
     for module in fit.players:
         module.eval().zero_grad()
