@@ -14,8 +14,6 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from scoring_gan.people.weather import load_weather
-
     from scoring_gan.estimator.comparison import Comparison, compare
     from scoring_gan.estimator.lda import RobustLDA
     from scoring_gan.estimator.many import fit_many
@@ -47,6 +45,7 @@ if TYPE_CHECKING:
     from scoring_gan.people.long_files import open_table
     from scoring_gan.people.report import write_report
     from scoring_gan.people.saving import load, save
+    from scoring_gan.people.weather import load_weather
 
 __version__ = "0.3.0"
 _all_ = [
