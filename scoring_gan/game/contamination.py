@@ -16,7 +16,8 @@ from scipy import linalg, stats
 from ..base.arrays import Array
 
 # %% auto #0
-__all__ = ['Kind', 'PANEL', 'DISTINCT', 'scatter_error', 'Sample', 'Law', 'autoregressive', 'strong', 'huber', 'contaminated']
+__all__ = ['Kind', 'PANEL', 'DISTINCT', 'IN_WORDS', 'scatter_error', 'Sample', 'Law', 'autoregressive', 'strong', 'huber',
+           'contaminated']
 
 # %% ../../nbs/1_game/6a_contamination.ipynb #13e924a9
 def scatter_error(estimate: Array, truth: Array) -> float:
@@ -140,6 +141,30 @@ DISTINCT: dict[str, Kind] = {
     "subspace": lambda z, rng: z * np.where(np.arange(z.shape[1]) < z.shape[1] / 4, 2, 0.1),
     "box": lambda z, rng: rng.uniform(-10, 10, z.shape),
     "centre": lambda z, rng: 0 * z,
+}
+
+# Lengths are in standard deviations of the good rows.
+IN_WORDS = {
+    "clean": "none",
+    "far": "a wide cloud, 5 away in every column",
+    "point": "copies of one row, at an ordinary distance",
+    "tight": "a group of spread 0.3, at an ordinary distance",
+    "shift": "like the good rows, but 5 away",
+    "masked": "two thin sheets, 4 to either side, at an ordinary distance",
+    "clusters": "up to ten groups of spread 0.5, at an ordinary distance",
+    "spike": "ten times as wide in one direction",
+    "wide": "twice as wide in every direction",
+    "inliers": "a group of spread 0.3, at the centre",
+    "twin": "like the good rows, but 9 away",
+    "opposed": "two such groups, 8 to either side",
+    "ladder": "four such groups, from 10 to 10,000 away",
+    "swarm": "25 groups of spread 0.2, just beyond the good rows",
+    "line": "a thin ray, from 4 to 20 away",
+    "ring": "a circle of radius 7 in one plane",
+    "shell": "a sphere, 3 beyond a typical good row",
+    "subspace": "twice as wide in a quarter of the directions, and flat in the rest",
+    "box": "uniform, up to 10 away in every direction",
+    "centre": "copies of the centre",
 }
 
 # %% ../../nbs/1_game/6a_contamination.ipynb #0f1c23a7

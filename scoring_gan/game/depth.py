@@ -72,10 +72,10 @@ def _shallow_directions(y: Array, tries: int, rng: np.random.Generator) -> Array
 
 def matrix_depth(
     scatter: Any,  # A positive definite matrix
-    X: Any,  # Rows centred at 0
+    X: Any,  # Rows centred at 0, with no gaps
     *,
     tries: int = 2000,  # Directions to try, above two columns
-    seed: int = 0,
+    seed: int = 0,  # Of those directions
 ) -> float:
     """The depth of a scatter matrix: near 1/2 if it suits the rows, near 0 if not."""
     require_real(scatter)
@@ -114,10 +114,10 @@ def _deepest_along(y: Array, directions: Array) -> tuple[Array, float]:
 
 
 def deepest_scatter(
-    X: Any,  # Rows centred at 0
+    X: Any,  # Rows centred at 0, in at most 12 columns
     *,
     rounds: int = 30,  # The most times to add directions
-    seed: int = 0,
+    seed: int = 0,  # Of the directions
 ) -> Array:
     """The scatter matrix of greatest depth. It estimates the covariance of Gaussian rows."""
     rows, rng = as_rows(X), np.random.default_rng(seed)

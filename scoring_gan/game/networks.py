@@ -55,23 +55,41 @@ def _network(*hidden: nn.Module, width: int, kappa: float) -> nn.Sequential:
     return nn.Sequential(*hidden, Layer(width, 1, bound=kappa), nn.Flatten(-2))
 
 
-def T1(p: int, width: int = 32, kappa: float = 5) -> nn.Sequential:
-    """Sigmoid units with no bias."""
+def T1(
+    p: int,  # The number of columns
+    width: int = 32,  # The number of sigmoid units
+    kappa: float = 5,  # The bound on the sum of the sizes of the last layer's weights
+) -> nn.Sequential:
+    """A discriminator of sigmoid units with no bias. It finds a mean, and is blind to a covariance."""
     return _network(Layer(p, width), nn.Sigmoid(), width=width, kappa=kappa)
 
 
-def T2(p: int, width: int = 32, kappa: float = 5) -> nn.Sequential:
-    """ReLU units with no bias."""
+def T2(
+    p: int,  # The number of columns
+    width: int = 32,  # The number of ReLU units
+    kappa: float = 5,  # The bound on the sum of the sizes of the last layer's weights
+) -> nn.Sequential:
+    """A discriminator of ReLU units with no bias. It finds a covariance, and is not robust."""
     return _network(Layer(p, width, norm=2, bound=1), nn.ReLU(), width=width, kappa=kappa)
 
 
-def T3(p: int, width: int = 32, kappa: float = 5) -> nn.Sequential:
-    """Sigmoid units with a bias."""
+def T3(
+    p: int,  # The number of columns
+    width: int = 32,  # The number of sigmoid units
+    kappa: float = 5,  # The bound on the sum of the sizes of the last layer's weights
+) -> nn.Sequential:
+    """A discriminator of sigmoid units with a bias. It finds a mean and a covariance robustly."""
     return _network(Layer(p, width, bias=True), nn.Sigmoid(), width=width, kappa=kappa)
 
 
-def T4(p: int, width: int = 32, kappa: float = 5, inner: int = 32, kappa2: float = 5) -> nn.Sequential:
-    """Sigmoid units over `inner` ReLU units, with no bias."""
+def T4(
+    p: int,  # The number of columns
+    width: int = 32,  # The number of sigmoid units
+    kappa: float = 5,  # The bound on the sum of the sizes of the last layer's weights
+    inner: int = 32,  # The number of ReLU units
+    kappa2: float = 5,  # The same bound, on the weights into each sigmoid unit
+) -> nn.Sequential:
+    """A discriminator of sigmoid units over ReLU units. It finds a covariance robustly, given the centre."""
     below = Layer(p, inner, norm=2, bound=1), nn.ReLU()
     return _network(*below, Layer(inner, width, bound=kappa2), nn.Sigmoid(), width=width, kappa=kappa)
 
@@ -84,9 +102,14 @@ class Ramp(nn.Module):
 
 
 def deep(
-    p: int, width: int = 32, kappa: float = 5, depth: int = 2, bound: float = 5, ramp: bool = False
+    p: int,  # The number of columns
+    width: int = 32,  # The number of units in each layer
+    kappa: float = 5,  # The bound on the sum of the sizes of the last layer's weights
+    depth: int = 2,  # The number of hidden layers
+    bound: float = 5,  # The same bound, on the weights into each ReLU unit
+    ramp: bool = False,  # A ramp in place of the sigmoid, as the theorem for unknown tails asks
 ) -> nn.Sequential:
-    """T3's units under `depth - 1` ReLU layers. The theorem for unknown tails asks for the ramp."""
+    """A discriminator of T3's units under layers of ReLU units. It finds the tails too."""
     if depth < 1:
         raise ValueError(f"depth must be at least 1, not {depth}.")
     hidden: list[nn.Module] = [Layer(p, width, bias=True), Ramp() if ramp else nn.Sigmoid()]
@@ -95,8 +118,12 @@ def deep(
     return _network(*hidden, width=width, kappa=kappa)
 
 # %% ../../nbs/1_game/4a_networks.ipynb #260a27f6
-def unbounded(p: int, inner: int | None = None, width: int = 25) -> nn.Sequential:
-    """The network of the paper's experiments."""
+def unbounded(
+    p: int,  # The number of columns
+    inner: int | None = None,  # The number of leaky ReLU units; by default 2p, and at least 64
+    width: int = 25,  # The number of sigmoid units over them
+) -> nn.Sequential:
+    """The discriminator of the paper's experiments, with no bounds on its weights."""
     inner = inner or max(2 * p, 64)
     first = Layer(p, inner, bias=True)
     for parameter in first.parameters():

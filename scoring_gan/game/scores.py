@@ -28,14 +28,17 @@ Outcome = Literal[0, 1]
 
 
 class ScoringRule(ABC):
-    """A proper scoring rule for the forecast that a row is real."""
+    """The base class of the proper scoring rules, which pay a forecast that a row is real."""
 
     @abstractmethod
     def _pay(self, logit: Tensor, outcome: Outcome) -> Tensor: ...
 
     @abstractmethod
-    def log_curvature(self, logit: Tensor) -> Tensor:
-        """log G''(t) at t = sigmoid(logit)."""
+    def log_curvature(
+        self,
+        logit: Tensor,  # The log odds that each row is real, of any shape
+    ) -> Tensor:
+        """The log of the second derivative of the rule's Savage function, at each forecast."""
 
     def _slope(self, logit: Tensor, outcome: Outcome) -> Tensor:
         sign = 2 * outcome - 1
@@ -49,20 +52,35 @@ class ScoringRule(ABC):
         nodes = torch.stack([fixed + step * (1 + side / math.sqrt(3)) / 2 for side in (-1, 1)])
         return pay + step * (self._slope(nodes, outcome) / 2).sum(0)
 
-    def score(self, logit: Tensor, outcome: Tensor | float) -> Tensor:
-        """S(t, outcome), differentiable in the logit. An outcome, or label, of 1 is a real row."""
+    def score(
+        self,
+        logit: Tensor,  # The log odds that each row is real, of any shape
+        outcome: Tensor | float,  # 1 if real and 0 if generated, or a label from 0 to 1 for each logit
+    ) -> Tensor:
+        """The pay for each forecast, differentiable in the logit."""
         return _labelled(self._score, logit, outcome)
 
-    def slope(self, logit: Tensor, outcome: Tensor | float) -> Tensor:
+    def slope(
+        self,
+        logit: Tensor,  # The log odds that each row is real, of any shape
+        outcome: Tensor | float,  # 1 if real and 0 if generated, or a label from 0 to 1 for each logit
+    ) -> Tensor:
         """The derivative of `score` in the logit."""
         return _labelled(self._slope, logit, outcome)
 
-    def loss(self, logit: Tensor, outcome: Tensor | float) -> Tensor:
+    def loss(
+        self,
+        logit: Tensor,  # The log odds that each row is real, of any shape
+        outcome: Tensor | float,  # 1 if real and 0 if generated, or a label from 0 to 1 for each logit
+    ) -> Tensor:
         """Minus the mean score. For `Log` it is `binary_cross_entropy_with_logits`."""
         return -self.score(logit, outcome).mean()
 
-    def savage(self, t: Tensor) -> Tensor:
-        """G(t), the mean pay of an honest forecast."""
+    def savage(
+        self,
+        t: Tensor,  # Forecasts from 0 to 1
+    ) -> Tensor:
+        """The rule's Savage function G(t), which is the mean pay of an honest forecast."""
         real, fake = self.score(t.logit(), 1), self.score(t.logit(), 0)
         return t * real.where(t > 0, 0) + (1 - t) * fake.where(t < 1, 0)
 
@@ -87,9 +105,9 @@ def _labelled(of: Callable[[Tensor, Outcome], Tensor], logit: Tensor, outcome: T
 # %% ../../nbs/1_game/1_scores.ipynb #8d25d6b0
 @dataclass(frozen=True)
 class Savage(ScoringRule):
-    """The rule of a convex function on (0, 1), written in elementwise torch operations."""
+    """The proper scoring rule of a convex function of your own."""
 
-    G: Callable[[Tensor], Tensor]
+    G: Callable[[Tensor], Tensor]  # Convex on (0, 1), and written in elementwise torch operations
 
     def __post_init__(self) -> None:
         curvature = self._derivative(torch.linspace(-8, 8, 161, device="cpu"), 2)
@@ -145,10 +163,10 @@ def _beta_integral(logit: Tensor, a: float, b: float) -> Tensor:
 
 @dataclass(frozen=True)
 class Beta(ScoringRule):
-    """The rule with G''(t) = t^(a-1) (1-t)^(b-1)."""
+    """The scoring rule whose Savage function has the curvature `t**(a-1) * (1-t)**(b-1)`."""
 
-    a: float
-    b: float
+    a: float  # Above -1. The lower it is, the more the forecasts near 0 matter
+    b: float  # Above -1. The lower it is, the more the forecasts near 1 matter
 
     def __post_init__(self) -> None:
         if not (-1 < self.a < math.inf and -1 < self.b < math.inf):
@@ -241,8 +259,10 @@ class Condition(NamedTuple):
     holds: bool  # For both outcomes, as the proof needs
 
 
-def condition_3_1(rule: str | ScoringRule) -> Condition:
-    """Test any rule, by finite differences of its curvature on each side of 1/2."""
+def condition_3_1(
+    rule: str | ScoringRule,  # A rule, or its name
+) -> Condition:  # Its `holds` is the answer; `second` and `third` are the derivatives of G at 1/2
+    """Whether the paper's theorems cover a scoring rule."""
     step = 1e-6
     t = 0.5 + step * torch.tensor([-1, 0, 1], dtype=torch.float64, device="cpu")
     below, second, above = as_rule(rule).log_curvature(t.logit()).exp().tolist()

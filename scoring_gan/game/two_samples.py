@@ -107,12 +107,12 @@ def _folds(rows: Tensor, real: int) -> tuple[Tensor, Tensor]:
 def divergence(
     P: Any,  # Rows drawn from one law: an array, a DataFrame or a tensor
     Q: Any,  # Rows drawn from another, with the same columns
-    rule: str | ScoringRule = "log",
+    rule: str | ScoringRule = "log",  # "log" gives Jensen-Shannon, and "zero-one" total variation
     *,
     steps: int = 400,  # Of training, for each of four networks
-    seed: int = 0,
-) -> Divergence:
-    """Estimate the divergence that a scoring rule defines: Jensen-Shannon for "log", and so on."""
+    seed: int = 0,  # Of the folds, the networks and the permutations
+) -> Divergence:  # Its `value`, its standard `error`, and a `p_value` for equal laws
+    """Estimate from below how far apart two samples' laws are, by training networks to tell them apart."""
     rule, real, fake = as_rule(rule), as_rows(P), as_rows(Q)
     named = hasattr(P, "columns") and hasattr(Q, "columns")
     if real.shape[1] != fake.shape[1] or (named and list(P.columns) != list(Q.columns)):
