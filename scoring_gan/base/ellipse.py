@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
 from scipy import special
+from .namespaces import to_numpy
 
 from .arrays import Array, Index, Mask
 from .gaps import fill
@@ -46,28 +46,28 @@ class Ellipse:
         spread = usable_spread(scatter.diagonal())
         correlation = scatter / spread / spread[:, None]
         np.fill_diagonal(correlation, 1 + RIDGE)
-        lower, failed = torch.linalg.cholesky_ex(torch.from_numpy(correlation))
-        if failed:
+        try:
+            return cls(location, spread[:, None] * np.linalg.cholesky(correlation), eta)
+        except np.linalg.LinAlgError:
             variances, axes = np.linalg.eigh(correlation)
             return cls(location, spread[:, None] * axes * np.sqrt(variances.clip(RIDGE)), eta)
-        return cls(location, spread[:, None] * lower.numpy(), eta)
 
     @classmethod
     def from_student(cls, law: Student) -> Ellipse:
-        return cls(law.location[0].double().numpy(), law.root[0].double().numpy(), float(law.eta))
+        law = to_numpy(law)
+        return cls(law.location[0].astype(float), law.root[0].astype(float), float(law.eta[0]))
 
     @cached_property
     def student(self) -> Student:
-        parts = self.location, self.root, np.array(float(self.eta))
-        return Student(*(torch.from_numpy(np.require(part, requirements="W"))[None] for part in parts))
+        return Student(self.location[None], self.root[None], np.array([float(self.eta)]))
 
     @property
     def whitener(self) -> Array:
-        return self.student.inverse_root[0].numpy()
+        return self.student.inverse_root[0]
 
     @property
     def spread(self) -> Array:
-        return self.student.spread[0].numpy()
+        return self.student.spread[0]
 
     @property
     def scatter(self) -> Array:
@@ -151,10 +151,10 @@ class Conditioned:
 
     def __init__(self, law: Ellipse, x: Array) -> None:
         self.law, self.x = law, x
-        self._filled = fill(law.student, torch.from_numpy(x)[None])
-        self.whitened: Array = self._filled.y[0].numpy()  # With the likeliest values in the gaps
-        self.d2: Array = self._filled.d2[0].numpy()
-        self.seen: Index = self._filled.gaps.seen[0].numpy().astype(int)  # How many cells each row has
+        self._filled = fill(law.student, x[None])
+        self.whitened: Array = self._filled.y[0]  # With the likeliest values in the gaps
+        self.d2: Array = self._filled.d2[0]
+        self.seen: Index = self._filled.gaps.seen[0].astype(int)  # How many cells each row has
         self._gaps = list(zip(self._filled.gaps.blocks, self._filled.roots, strict=True))
 
     @cached_property
@@ -173,7 +173,7 @@ class Conditioned:
         """The weighted sum of the gaps' conditional scatters, which imputing them leaves out."""
         if not self._gaps:
             return np.zeros_like(self.law.root)
-        whitened = self._filled.doubt(torch.from_numpy(weights)[None])[0].numpy()
+        whitened = self._filled.doubt(weights[None])[0]
         return self.law.root @ whitened @ self.law.root.T
 
     def moments(self, weights: Array) -> Moments:
@@ -186,7 +186,7 @@ class Conditioned:
         return Ellipse.of(*self.moments(weights).about(self.law.location), self.law.eta)
 
     def _log_volumes(self) -> Array:
-        return self.law.log_volume + self._filled.log_volume[0].numpy()
+        return self.law.log_volume + self._filled.log_volume[0]
 
     def log_density(self) -> Array:
         """Of the cells that each row has."""
@@ -201,9 +201,9 @@ class Conditioned:
         """Each row's own blocks of K, from those (size, size, 1, k) of a row with no gap."""
         within = within.repeat(len(self.x), 2) if self._gaps else within
         for block, root in self._gaps:
-            shared = (root.permute(2, 0, 1).numpy() @ self.law.precision[block.lines.numpy().T])[..., places]
+            shared = (root.transpose(2, 0, 1) @ self.law.precision[block.lines.T])[..., places]
             shared *= used
-            within[:, :, block.rows.numpy()] -= np.einsum("mgak,mgbk->abmk", shared, shared)
+            within[:, :, block.rows] -= np.einsum("mgak,mgbk->abmk", shared, shared)
         return within
 
     def regressions(self, sets: Index) -> tuple[Array, Array, Array]:

@@ -9,63 +9,80 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+import numpy as np
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    namespace,
+)
 
 from .student import Student, squared_length
 
 # %% auto #0
-__all__ = ['Noise', 'Block', 'Gaps', 'Filled', 'fill', 'gap_noise']
+__all__ = ['Noise', 'LONGEST', 'BLOCK_ENTRIES', 'Block', 'Gaps', 'Filled', 'has_gaps', 'fill', 'gap_noise']
 
 # %% ../../nbs/0_base/04_gaps.ipynb #533c73a2
-Noise = tuple[Tensor, Tensor]  # Standard normal, for each cell and for each row
+Noise = tuple[AnyArray, AnyArray]  # Standard normal, for each cell and for each row
+LONGEST = 1e140  # Of a whitened cell, so that squares stay finite
 
 
 class Block(NamedTuple):
     """Rows with k gaps each. The rows run along the last axis, so that every operation is on long vectors."""
 
-    rows: Tensor  # (m,), numbered through the batch
-    cells: Tensor  # (k, m): the gaps, numbered through the cells of the batch
-    lines: Tensor  # (k, m): their rows of K, numbered through the batch
+    rows: AnyArray  # (m,), numbered through the batch
+    cells: AnyArray  # (k, m): the gaps, numbered through the cells of the batch
+    lines: AnyArray  # (k, m): their rows of K, numbered through the batch
     p: int
 
     @property
-    def pairs(self) -> Tensor:
+    def pairs(self) -> AnyArray:
         """(k, k, m): the entries of K that link a row's gaps."""
         return (self.lines * self.p)[:, None] + self.lines % self.p
+
+
+BLOCK_ENTRIES = 2**18  # So that a block stays in the cache
 
 
 class Gaps:
     """The missing cells of a batch of tables."""
 
-    def __init__(self, missing: Tensor, any_at_all: bool = True) -> None:
-        batch, n, self.p = missing.shape
+    def __init__(self, missing: AnyArray, any_at_all: bool = True) -> None:
+        (batch, n, p), xp = missing.shape, namespace(missing)
         self.missing, self.blocks = missing, list[Block]()
+        self.seen = xp.full((batch, n), p, xp.float32)  # How many cells each row has
         if not any_at_all:
-            self.seen = missing.new_full((batch, n), self.p, dtype=torch.int32)
             return
-        self.seen = self.p - missing.sum(-1, dtype=torch.int32)
-        sizes = self.p - self.seen.flatten()
-        for size in torch.unique(sizes[sizes > 0]).tolist():
-            for rows in torch.split((sizes == size).nonzero()[:, 0], max(1, 2**18 // size**2)):
-                columns = missing.flatten(0, 1)[rows].nonzero()[:, 1].view(-1, size).T.contiguous()
-                self.blocks.append(Block(rows, rows * self.p + columns, rows // n * self.p + columns, self.p))
+        sizes = missing.sum(-1)
+        self.seen -= xp.single(sizes)
+        order = sizes.reshape(-1).argsort(stable=True)
+        counts = xp.histogram(sizes.reshape(-1), xp.full((1,), 1, xp.float64), p + 1).tolist()
+        first_row, first_gap = int(counts[0]), 0
+        gaps = xp.argwhere(missing.reshape(-1, p)[order[first_row:]].reshape(-1))[:, 0] % p
+        for size, count in enumerate(map(int, counts[1:]), 1):
+            while count:
+                length = min(count, max(1, BLOCK_ENTRIES // size**2))
+                rows, columns = (
+                    order[first_row : first_row + length],
+                    gaps[first_gap : first_gap + length * size],
+                )
+                columns = xp.contiguous(columns.reshape(length, size).T)
+                self.blocks.append(Block(rows, rows * p + columns, rows // n * p + columns, p))
+                first_row, first_gap, count = first_row + length, first_gap + length * size, count - length
 
 
-def _inverse_root(blocks: Tensor) -> Tensor:
+def _inverse_root(blocks: AnyArray) -> AnyArray:
     """R (k, k, m), with RᵀR the inverse of each block."""
-    identity = torch.eye(len(blocks), dtype=blocks.dtype, device=blocks.device)
-    if len(blocks) > 24 or blocks.shape[-1] < 20 * len(blocks):
-        lower = torch.linalg.cholesky(blocks.permute(2, 0, 1) + 1e-13 * identity)
-        return torch.linalg.solve_triangular(lower, identity, upper=False).permute(1, 2, 0)
+    xp = namespace(blocks)
+    if len(blocks) > 24 or blocks.shape[-1] < 4 * len(blocks):
+        lower = xp.cholesky(blocks.swapaxes(0, 2) + 1e-13 * xp.eye(len(blocks), blocks.dtype))
+        return xp.inverse(lower.mT).swapaxes(0, 2)  # an upper triangle needs no pivoting
     # LAPACK takes small matrices one at a time. Elimination does them all at once, in place: what has been
     # eliminated from a block makes room for its inverse factor.
     for j in range(len(blocks)):
-        scale, below = blocks[j, j].clamp_min(1e-13).rsqrt(), blocks[j + 1 :, j].clone()
+        scale = 1 / xp.sqrt(xp.maximum(blocks[j, j], 1e-13))
+        below = blocks[j + 1 :, j] * -scale
         blocks[j, j], blocks[j + 1 :, j] = 1, 0
         blocks[j] *= scale
-        blocks[j + 1 :].addcmul_((below * scale)[:, None], blocks[j], value=-1)
+        xp.add_product(blocks[j + 1 :], below[:, None], blocks[j])
         blocks[j, j + 1 :] = 0
     return blocks
 
@@ -73,97 +90,88 @@ def _inverse_root(blocks: Tensor) -> Tensor:
 class Filled:
     """Whitened rows y (batch, n, p), with the likeliest values in their gaps. `whitener` is B."""
 
-    def __init__(self, y: Tensor, gaps: Gaps, whitener: Tensor) -> None:
-        self.gaps, self.whitener = gaps, whitener
+    def __init__(self, y: AnyArray, gaps: Gaps, whitener: AnyArray) -> None:
+        xp = self.xp = namespace(y)
+        self.gaps, self.whitener, self.y = gaps, xp.double(whitener), y
         self.roots = [_inverse_root(self.precision.take(block.pairs)) for block in gaps.blocks]
-        self.y = (
-            y - (self._in_gaps(y.double() @ self.axes, twice=True) @ self.axes.mT).to(y) if gaps.blocks else y
-        )
+        if gaps.blocks:
+            self.y = y - xp.like(self._in_gaps(xp.double(y) @ self.axes, twice=True) @ self.axes.mT, y)
         self.d2 = squared_length(self.y)
 
     @cached_property
-    def axes(self) -> Tensor:
-        """The columns of B, scaled to length 1."""
-        return normalize(self.whitener.double(), dim=1, eps=1e-300)
+    def lengths(self) -> AnyArray:
+        """Of the columns of B."""
+        return self.xp.maximum(squared_length(self.whitener.mT) ** 0.5, 1e-300)
 
     @cached_property
-    def precision(self) -> Tensor:
+    def axes(self) -> AnyArray:
+        """The columns of B, scaled to length 1."""
+        return self.whitener / self.lengths[:, None]
+
+    @cached_property
+    def precision(self) -> AnyArray:
         """K, with a unit diagonal."""
         return self.axes.mT @ self.axes
 
     @property
-    def log_volume(self) -> Tensor:
+    def log_volume(self) -> AnyArray:
         """What leaving out each row's gaps adds to the log determinant of the root, (batch, n)."""
-        volume, lengths = self.axes.new_zeros(self.d2.shape), self.whitener.double().norm(dim=1)
+        volume = self.xp.zeros(self.d2.shape, self.xp.float64)
         for block, root in zip(self.gaps.blocks, self.roots, strict=True):
-            volume.view(-1)[block.rows] = (lengths.take(block.lines).T / root.diagonal()).log().sum(1)
+            volume.reshape(-1)[block.rows] = self.xp.log(
+                self.lengths.take(block.lines) / root.diagonal().T
+            ).sum(0)
         return volume
 
-    def _in_gaps(self, values: Tensor, twice: bool) -> Tensor:
+    def _in_gaps(self, values: AnyArray, twice: bool) -> AnyArray:
         """Rᵀ, or RᵀR, times the values in each row's gaps; 0 in other cells."""
-        result = values.new_zeros(values.shape, dtype=torch.float64)
+        result = self.xp.zeros(values.shape, self.xp.float64)
         for block, root in zip(self.gaps.blocks, self.roots, strict=True):
             part = values.take(block.cells)
             part = (root * part).sum(1) if twice else part
-            result.view(-1)[block.cells] = (root * part[:, None]).sum(0)
+            result.reshape(-1)[block.cells] = (root * part[:, None]).sum(0)
         return result
 
-    def drawn(self, eta: Tensor, noise: Noise) -> Tensor:
+    def drawn(self, eta: AnyArray, noise: Noise) -> AnyArray:
         """The rows with their gaps drawn from the law."""
-        tail, seen = eta[:, None], self.gaps.seen
-        spread = 2 / 9 * tail / (1 + tail * seen)  # Wilson-Hilferty, for the χ² that makes a Student t
-        chi2 = (1 - spread + spread.sqrt() * noise[1][..., 0]).clamp_min(0.05) ** 3
-        scale = ((1 + tail * self.d2) / (1 + tail * seen) / chi2).sqrt()
-        return self.y + scale[..., None] * (
-            self._in_gaps(noise[0], twice=False).to(self.y) @ self.axes.mT.to(self.y)
-        )
+        xp, tail = self.xp, eta[:, None]
+        moves = xp.like(self._in_gaps(noise[0], twice=False), self.y) @ xp.like(self.axes, self.y).mT
+        if xp.maybe(eta):
+            freedom = 1 + tail * self.gaps.seen
+            spread = 2 / 9 * tail / freedom  # Wilson-Hilferty, for the χ² that makes a Student t
+            chi2 = xp.maximum(1 - spread + xp.sqrt(spread) * noise[1], 0.05) ** 3
+            moves *= xp.sqrt((1 + tail * self.d2) / freedom / chi2)[..., None]
+        return self.y + moves
 
-    def doubt(self, weights: Tensor) -> Tensor:
+    def doubt(self, weights: AnyArray) -> AnyArray:
         """The weighted sum over rows of B K⁻¹ Bᵀ: the scatter that filling the gaps leaves out."""
-        total = torch.zeros_like(self.precision)
+        xp = self.xp
+        total = xp.zeros(math.prod(self.precision.shape), xp.float64)
         for block, root in zip(self.gaps.blocks, self.roots, strict=True):
-            inverse, weighted = torch.zeros_like(root), root * weights.take(block.rows)
+            inverse, weighted = xp.zeros(root.shape, xp.float64), root * weights.take(block.rows)
             for j in range(len(root)):  # row j of R has j + 1 entries
-                inverse[: j + 1, : j + 1].addcmul_(weighted[j, : j + 1, None], root[j, : j + 1])
-            total.view(-1).scatter_add_(0, block.pairs.flatten(), inverse.flatten())
-        return self.axes @ total @ self.axes.mT
-
-    def residuals(self, above: float = 0) -> Tensor:
-        """Each cell less its regression on the row's other cells, in units of that regression's scale.
-
-        A row with gaps whose residuals seem to be under `above` gets lower bounds, which are cheaper.
-        """
-        residuals = self.y.double() @ self.axes
-        for block, root in zip(self.gaps.blocks, self.roots, strict=True):
-            chosen = residuals.flatten(0, 1)[block.rows].abs().amax(-1) >= above
-            shared = (
-                root[..., chosen].permute(2, 0, 1) @ self.precision.flatten(0, 1)[block.lines[:, chosen].T]
-            )
-            residuals.flatten(0, 1)[block.rows[chosen]] /= (
-                (1 - shared.square().sum(1)).clamp_min(1e-13).sqrt()
-            )
-        return residuals.masked_fill_(self.gaps.missing, 0) if self.gaps.blocks else residuals
+                xp.add_product(inverse[: j + 1, : j + 1], weighted[j, : j + 1, None], root[j, : j + 1])
+            total += xp.histogram(block.pairs.reshape(-1), inverse.reshape(-1), len(total))
+        return self.axes @ total.reshape(self.precision.shape) @ self.axes.mT
 
 
-def fill(law: Student, x: Tensor) -> Filled:
+def has_gaps(x: AnyArray) -> bool:
+    """Whether x may hold a NaN. Sums that overflow both ways are rare false alarms."""
+    with np.errstate(all="ignore"):
+        return math.isnan(x.sum())
+
+
+def fill(law: Student, x: AnyArray) -> Filled:
     """Whiten rows x, in which NaN marks a gap."""
-    gaps = (
-        Gaps(x.isnan())
-        if math.isnan(x.sum())
-        else Gaps(x.new_zeros((), dtype=torch.bool).expand_as(x), False)
-    )
-    y = law.whiten(x.where(~gaps.missing, law.location[:, None]) if gaps.blocks else x)
-    return Filled(
-        y if float(torch.linalg.vector_norm(y)) < 1e140 else y.nan_to_num_(1e140).clamp_(-1e140, 1e140),
-        gaps,
-        law.inverse_root,
-    )
+    xp, gappy = namespace(x), has_gaps(x)
+    gaps = Gaps(xp.isnan(x) if gappy else xp.broadcast_to(xp.zeros((), bool), x.shape), gappy)
+    with np.errstate(all="ignore"):
+        y = law.whiten(xp.where(gaps.missing, law.location[:, None], x) if gaps.blocks else x)
+        if xp.maybe(~(squared_length(y.reshape(1, -1)) < LONGEST**2)):
+            y = xp.nan_to_num(y, nan=LONGEST).clip(-LONGEST, LONGEST)
+        return Filled(y, gaps, law.inverse_root)
 
 
-def gap_noise(x: Tensor) -> Noise:
+def gap_noise(x: AnyArray) -> Noise:
     """Fixed noise with which to draw gaps."""
-    source = torch.Generator(x.device).manual_seed(0)
-    cells, rows = (
-        torch.empty_like(part, dtype=torch.float32).normal_(generator=source) for part in (x, x[..., :1])
-    )
-    return cells, rows
+    return namespace(x).normal(x.shape, 0), namespace(x).normal(x.shape[:-1], 1)

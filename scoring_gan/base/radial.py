@@ -7,60 +7,89 @@ from __future__ import annotations
 
 import functools
 import math
+from functools import cached_property
+from typing import Any
 
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
+import numpy as np
 
-from .modes import running_sum
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    moved,
+    namespace,
+)
 
 # %% auto #0
-__all__ = ['interpolate', 'RadialLaw', 'fixed_law', 'to_radius']
+__all__ = ['KNOTS', 'SCORES', 'FARTHEST_LOG', 'LARGEST_SCORE', 'look_up', 'RadialLaw', 'fixed_law', 'to_radius']
 
 # %% ../../nbs/0_base/03_radial.ipynb #dd8d3d47
-def interpolate(x: Tensor, knots: Tensor, values: Tensor) -> Tensor:
-    """Piecewise linear along the last axis, and constant past the end knots. A 1-D table serves every row."""
-    right = torch.searchsorted(knots, x.contiguous()).clamp_(1, knots.shape[-1] - 1)
-    left, knots, values = right - 1, knots.expand(*x.shape[:-1], -1), values.expand(*x.shape[:-1], -1)
-    low, high = knots.gather(-1, left), knots.gather(-1, right)
-    along = ((x - low) / (high - low).clamp_min(1e-20)).clamp_(0, 1)
-    return values.gather(-1, left).lerp(values.gather(-1, right), along)
+def look_up(table: AnyArray, places: AnyArray) -> AnyArray:
+    """A table's values at fractional places, linear between entries and constant past the ends."""
+    xp = namespace(places)
+    places = places.clip(0, table.shape[-1] - 1.001)
+    left = xp.maximum(xp.as_index(places), 0)  # which NaN would not be
+    low = xp.gather(table, left)
+    return low + (xp.gather(table, left + 1) - low) * (places - xp.floor(places))
 
 
-@functools.cache
-def _knots(p: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """log d², d², and the part of the log density that no tail changes, with the knots' spacing in it."""
-    width = math.sqrt(2 / p)
-    reach = math.asinh(50 / width)
-    grid = torch.linspace(-reach, reach, 767, dtype=torch.float64, device=device)
-    log_d2 = math.log(p) + width * grid.sinh()
-    return log_d2[::2].float(), log_d2.exp(), p / 2 * log_d2 + grid.cosh().log()
+KNOTS, SCORES = 384, 512  # The entries of the table of scores, and of its inverse
+FARTHEST_LOG, LARGEST_SCORE = 50, 7.6
+
+
+def _reach(p: int) -> float:
+    return math.asinh(FARTHEST_LOG * math.sqrt(p / 2))
+
+
+@functools.lru_cache(256)
+def _knots(p: int, xp: Any) -> tuple[AnyArray, ...]:
+    """log d² at the knots; d² and the log density's common part, there and midway; the inverse's scores."""
+    grid = np.linspace(-_reach(p), _reach(p), 2 * KNOTS - 1)
+    log_d2, scores = (
+        math.log(p) + math.sqrt(2 / p) * np.sinh(grid),
+        np.linspace(-1, 1, SCORES) * LARGEST_SCORE,
+    )
+    return moved((log_d2[::2], np.exp(log_d2), p / 2 * log_d2 + np.log(np.cosh(grid)), scores), xp)
 
 
 class RadialLaw:
     """The law of log d² in p dimensions, for each entry of `eta`. Scores stop at about ±7.6."""
 
-    def __init__(self, p: int, eta: Tensor) -> None:
-        (self.knots, d2, common), tail = _knots(p, eta.device), eta.double().clamp_min(1e-9)[..., None]
-        density = (common - (1 / tail + p) / 2 * (tail * d2).log1p()).softmax(-1)
-        below = pad(running_sum(density[..., :-2:2] + 4 * density[..., 1::2] + density[..., 2::2]), (1, 0))
-        self.scores = torch.special.ndtri((below / below[..., -1:]).clamp(1e-14, 1 - 1e-14)).float()
+    def __init__(self, p: int, eta: AnyArray) -> None:
+        xp = namespace(eta)
+        (_, d2, common, _), tail = _knots(p, xp), xp.maximum(xp.double(eta), 1e-9)[..., None]
+        density = common - (0.5 / tail + p / 2) * xp.log1p(tail * d2)
+        density = xp.exp(xp.maximum(density - xp.amax(density, -1, keepdims=True), -100))
+        parts = density[..., :-2:2] + 4 * density[..., 1::2] + density[..., 2::2]
+        below = xp.cumsum(xp.concat([0 * tail, parts], -1))
+        self.p, self.scores = p, xp.single(xp.ndtri((below / below[..., -1:]).clip(1e-14, 1 - 1e-14)))
 
-    def score(self, log_d2: Tensor) -> Tensor:
+    def score(self, log_d2: AnyArray) -> AnyArray:
         """The normal score of each log squared distance."""
-        return interpolate(log_d2, self.knots, self.scores)
+        grid = namespace(log_d2).asinh((log_d2 - math.log(self.p)) * math.sqrt(self.p / 2))
+        return look_up(self.scores, grid * ((KNOTS - 1) / 2 / _reach(self.p)) + (KNOTS - 1) / 2)
 
-    def quantile(self, score: Tensor) -> Tensor:
+    @cached_property
+    def quantiles(self) -> AnyArray:
+        """log d² at evenly spaced scores."""
+        xp, scores = namespace(self.scores), self.scores
+        knots, *_, wanted = map(xp.single, _knots(self.p, xp))
+        wanted = wanted + 0 * scores[..., :1]
+        left = (xp.searchsorted(scores, wanted) - 1).clip(0, KNOTS - 2)
+        low = xp.gather(scores, left)
+        along = (wanted - low) / xp.maximum(xp.gather(scores, left + 1) - low, 1e-20)
+        return look_up(knots, xp.single(left) + along.clip(0, 1))
+
+    def quantile(self, score: AnyArray) -> AnyArray:
         """The log squared distance that has each normal score."""
-        return interpolate(score, self.scores, self.knots)
+        return look_up(self.quantiles, score * ((SCORES - 1) / 2 / LARGEST_SCORE) + (SCORES - 1) / 2)
 
 
-@functools.lru_cache(64)
-def fixed_law(p: int, eta: float | tuple[float, ...], device: torch.device) -> RadialLaw:
+@functools.lru_cache(256)
+def fixed_law(p: int, eta: float | tuple[float, ...], xp: Any) -> RadialLaw:
     """A law that is the same for every table, tabulated once."""
-    return RadialLaw(p, torch.tensor(eta, device=device))
+    return RadialLaw(p, xp.asarray(eta, xp.float32))
 
 
-def to_radius(y: Tensor, d2: Tensor, rho: Tensor, law: RadialLaw) -> Tensor:
-    """Move rows of squared length `d2` along their rays, to where `law` gives them the score `rho`."""
-    return y * (law.quantile(rho).exp() / d2).sqrt()[..., None]
+def to_radius(y: AnyArray, d2: AnyArray, log_d2: AnyArray) -> AnyArray:
+    """Move rows of squared length `d2` along their rays, to the log squared length `log_d2`."""
+    xp = namespace(y)
+    return y * xp.sqrt(xp.exp(log_d2) / d2)[..., None]

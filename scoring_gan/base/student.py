@@ -8,109 +8,120 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-import torch
-from torch import Tensor
+import numpy as np
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    namespace,
+)
 
 # %% auto #0
-__all__ = ['FAR', 'Student', 'squared_length', 'log_density', 'pull', 'held_out_distance', 'held_out_eta']
+__all__ = ['FAR', 'MOST_MAGNIFIED', 'Student', 'squared_length', 'normalised', 'log_density', 'pull', 'held_out_distance',
+           'held_out_eta']
 
 # %% ../../nbs/0_base/02_student.ipynb #bfc39949
 FAR = 1e12  # Whitened cells stop about here, so that their squares fit in float32
+MOST_MAGNIFIED = 300  # The factor by which whitening may enlarge float32's rounding
 
 
 @dataclass(frozen=True)
 class Student:
     """Student t laws x = location + root y."""
 
-    location: Tensor  # (batch, p)
-    root: Tensor  # (batch, p, p)
-    eta: Tensor  # (batch,): one over the degrees of freedom, 0 for a Gaussian
+    location: AnyArray  # (batch, p)
+    root: AnyArray  # (batch, p, p)
+    eta: AnyArray  # (batch,): one over the degrees of freedom, 0 for a Gaussian
 
     @property
-    def scatter(self) -> Tensor:
+    def scatter(self) -> AnyArray:
         return self.root @ self.root.mT
 
     @cached_property
-    def spread(self) -> Tensor:
+    def spread(self) -> AnyArray:
         """The scale of each column."""
-        return self.root.norm(dim=-1)
+        return squared_length(self.root) ** 0.5
 
     @cached_property
-    def log_volume(self) -> Tensor:
+    def log_volume(self) -> AnyArray:
         """The log determinant of the root."""
-        return torch.linalg.slogdet(self.root).logabsdet
+        return namespace(self.root).linalg.slogdet(self.root)[1]
 
     @cached_property
-    def inverse_root(self) -> Tensor:
-        # Not finite for a singular root, which the game then takes as flat.
-        return torch.linalg.inv_ex(self.root / self.spread[..., None]).inverse / self.spread[:, None]
+    def scaled_inverse(self) -> AnyArray:
+        """The whitener of columns that have been divided by their spreads. Not finite for a singular root."""
+        with np.errstate(invalid="ignore"):
+            return namespace(self.root).inverse(self.root / self.spread[..., None])
 
-    def knowing(self, inverse_root: Tensor) -> Student:
-        """This law, spared the cost of inverting its root."""
-        self.__dict__["inverse_root"] = inverse_root
-        return self
+    @cached_property
+    def inverse_root(self) -> AnyArray:
+        return self.scaled_inverse / self.spread[:, None]
 
-    def whiten(self, x: Tensor, limit: float | None = None) -> Tensor:
+    def whiten(self, x: AnyArray, limit: float | None = None) -> AnyArray:
         """The y of each row of x (batch, n, p), optionally with every entry held within ±limit."""
-        y = (x - self.location[:, None]) @ self.inverse_root.mT
-        return y if limit is None else y.nan_to_num_(limit).clamp_(-limit, limit)
+        xp, y = namespace(x), (x - self.location[:, None]) @ self.inverse_root.mT
+        return y if limit is None else xp.clip_in_place(xp.nan_to_num(y, nan=limit), -limit, limit)
 
-    @cached_property
-    def _single(self) -> Tensor | None:
-        """The whitener of scaled columns in float32, unless it would magnify their rounding too much."""
-        scaled = self.inverse_root * self.spread[:, None]
-        return scaled.float() if scaled.norm(dim=-1).max() < 300 else None
-
-    def whiten_single(self, x: Tensor) -> Tensor:
-        """The same in float32, with far rows drawn in. Unless the law is very thin, that halves the work."""
-        if self._single is None:
-            return self.whiten(x, FAR).float()
-        scaled = (x - self.location[:, None]).div_(self.spread[:, None]).float()
-        return scaled.clamp_(-FAR, FAR) @ self._single.mT
+    def whiten_single(self, x: AnyArray) -> AnyArray:
+        """The same in float32, with far rows drawn in. Unless the law is thin, that halves the work."""
+        xp = namespace(x)
+        if xp.maybe(~(squared_length(self.scaled_inverse) < MOST_MAGNIFIED**2)):
+            return xp.single(self.whiten(x, FAR))
+        scaled = x - self.location[:, None]
+        scaled *= 1 / self.spread[:, None]
+        return xp.clip_in_place(xp.single(scaled), -FAR, FAR) @ xp.single(self.scaled_inverse).mT
 
     def unwhiten(self, inner: Student) -> Student:
         """The law of x when y follows `inner`."""
-        shift = (self.root @ inner.location[..., None].to(self.root))[..., 0]
-        return Student(self.location + shift, self.root @ inner.root.to(self.root), inner.eta.to(self.root))
+        like, root = namespace(self.root).like, self.root
+        shift = (root @ like(inner.location, root)[..., None])[..., 0]
+        return Student(self.location + shift, root @ like(inner.root, root), like(inner.eta, root))
 
-    def put(self, chosen: Tensor, others: Student) -> Student:
+    def put(self, chosen: AnyArray, others: Student) -> Student:
         """These laws, with `others` in place of the chosen ones."""
         pairs = (self.location, others.location), (self.root, others.root), (self.eta, others.eta)
-        return Student(*(old.index_put((chosen,), new) for old, new in pairs))
+        return Student(*(namespace(old).put(old, chosen, new) for old, new in pairs))
 
 
-def squared_length(y: Tensor) -> Tensor:
+def squared_length(y: AnyArray) -> AnyArray:
     """d² for each row."""
-    return torch.linalg.vector_norm(y, dim=-1).square()
+    return namespace(y).squared_length(y)
 
 # %% ../../nbs/0_base/02_student.ipynb #7d825559
-def log_density(d2: Tensor, p: int | Tensor, eta: Tensor) -> Tensor:
+def normalised(y: AnyArray) -> AnyArray:
+    """Each row scaled to length 1, unless it is 0."""
+    xp = namespace(y)
+    return y / xp.sqrt(xp.squared_length(y) + 1e-24)[..., None]
+
+
+def log_density(d2: AnyArray, p: int | AnyArray, eta: AnyArray) -> AnyArray:
     """log q + (p/2) log 2π at squared lengths (..., n), for tails `eta` (...)."""
-    if not eta.any():
-        return d2 / -2
-    half_dof = 0.5 / eta.double().clamp_min(1e-7)[..., None]
-    constant = (half_dof + p / 2).lgamma() - half_dof.lgamma() - p / 2 * half_dof.log()
-    return constant.to(d2) - (half_dof + p / 2).to(d2) * (d2 / (2 * half_dof).to(d2)).log1p()
+    xp = namespace(d2)
+    if not xp.maybe(eta):
+        return d2 * -0.5
+    half_dof = 0.5 / xp.maximum(xp.double(eta), 1e-7)[..., None]
+    power = half_dof + p / 2
+    constant = xp.gammaln(power) - xp.gammaln(half_dof) - p / 2 * xp.log(half_dof)
+    return xp.like(constant, d2) - xp.like(power, d2) * xp.log1p(d2 * xp.like(0.5 / half_dof, d2))
 
 # %% ../../nbs/0_base/02_student.ipynb #6e31331b
-def pull(d2: Tensor, p: int | Tensor, eta: Tensor) -> Tensor:
+def pull(d2: AnyArray, p: int | AnyArray, eta: AnyArray) -> AnyArray:
     """The weight u of each row (..., n) in the Student likelihood equations."""
     return (1 + eta[..., None] * p) / (1 + eta[..., None] * d2)
 
 # %% ../../nbs/0_base/02_student.ipynb #9b88e92c
 def held_out_distance(
-    d2: Tensor,  # Squared distances under the fit, (batch, n)
-    weights: Tensor,  # What each row counted for in the fit; 0 for a new row
-    support: Tensor,  # The total weight behind the fit, (batch,)
+    d2: AnyArray,  # Squared distances under the fit, (batch, n)
+    weights: AnyArray,  # What each row counted for in the fit; 0 for a new row
+    support: AnyArray,  # The total weight behind the fit, (batch,)
     p: int,
-    eta: Tensor,
-) -> Tensor:
+    eta: AnyArray,
+) -> AnyArray:
     """Squared distances as they would be from a fit without the row."""
-    others = support.clamp_min(p + 2)[:, None] - weights
-    room = others + 1 - weights * (pull(d2, p, eta) * d2 + 1)
-    return d2 * (others - p) / room.clamp_min(1e-3 * others)
+    xp = namespace(d2)
+    others = xp.maximum(support, p + 2)[:, None] - weights
+    room = others + 1 - weights * ((pull(d2, p, eta) * d2 if xp.maybe(eta) else d2) + 1)
+    return d2 * (others - p) / xp.maximum(room, 1e-3 * others)
 
 
-def held_out_eta(support: Tensor, p: int, eta: Tensor) -> Tensor:
+def held_out_eta(support: AnyArray, p: int, eta: AnyArray) -> AnyArray:
     """The tails of held-out distances."""
-    return eta + 1 / (support - 1 - p).clamp_min(1)
+    return eta + 1 / namespace(eta).maximum(support - (1 + p), 1)

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from ..base.namespaces import to_numpy
 
 from ..base.arrays import Array
-from ..base.result import Fit, on_cpu
+from ..base.result import Fit
 from .model import ScoringGAN
 from ..fitting.fit import Settings
 from ..fitting.games import Solver
@@ -46,7 +47,7 @@ class PaperSolver(Solver):
         fits = [algorithm_1(x, *parts, dof=self.dof, schedule=self.schedule, seed=self.seed) for x in each]
         for fit in fits:
             self.on_trained(fit)
-        return on_cpu(fits)
+        return to_numpy(fits)
 
 
 class PaperGAN(ScoringGAN):

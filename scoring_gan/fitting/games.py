@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from ..base.namespaces import moved, on_device, to_numpy
 
 from ..base.arrays import Array, quantiles
 from ..base.ellipse import HUGE, Ellipse
 from ..base.progress import progress
-from ..base.result import Fit, Round, on_cpu
+from ..base.result import Fit, Round
 from ..game.scores import ScoringRule
-from ..solver.lens import Sentry
+from ..solver.discriminator import DROPPED
 from ..solver.solve import Feed, solve_batch
 
 # %% auto #0
@@ -50,7 +50,7 @@ class Outcome:
 def units_as_laws(frame: Ellipse, axes: Array, units: Array) -> tuple[list[Ellipse], Array]:
     """The laws and log shares of a discriminator that played against `frame`."""
     p, groups, log_shares = len(axes), [], []
-    for unit in units[units[:, -1] > -1e8]:  # the rest only fill a batch
+    for unit in units[units[:, -1] > DROPPED]:  # the rest only fill a batch
         linear, shape, (roundness, _, eta, bias) = unit[:p], unit[p:-4], unit[-4:]
         stretch = (roundness + shape).clip(1e-12) ** -0.5 - roundness**-0.5
         root = (axes * stretch) @ axes.T + roundness**-0.5 * np.eye(p)
@@ -62,13 +62,13 @@ def units_as_laws(frame: Ellipse, axes: Array, units: Array) -> tuple[list[Ellip
 
 
 def outcome_of(fit: Fit) -> Outcome:
-    """From a fit on the CPU."""
+    """From a fit in NumPy arrays."""
     found: tuple[list[Ellipse], Array] = [], np.zeros(0)
-    if isinstance(sentry := fit.lookout, Sentry) and not fit.flat:
-        axes, units = (part[0].double().numpy() for part in (sentry.network.axes, sentry.network.units))
-        found = units_as_laws(Ellipse.from_student(sentry.law), axes, units)
-    history = np.reshape([[float(value) for value in row] for row in fit.history], (-1, len(Round._fields)))
-    law, weights = Ellipse.from_student(fit.generator), fit.weights[0].double().numpy()
+    if (players := fit.players) and not fit.flat:
+        axes, units = (part[0].astype(float) for part in (players.network.axes, players.network.units))
+        found = units_as_laws(Ellipse.from_student(players.law), axes, units)
+    history = np.array(fit.history, float).reshape(-1, len(Round._fields))
+    law, weights = Ellipse.from_student(fit.generator), fit.weights[0].astype(float)
     return Outcome(law, weights, *found, history, bool(fit.converged), bool(fit.flat))
 
 # %% ../../nbs/5_fitting/01_games.ipynb #f3d6bf1a
@@ -142,20 +142,21 @@ class Solver:
         """For tables of one shape, whose rows count alike."""
         return self._solve(tables, feed, None)
 
-    def _solve(self, tables: list[Array], feed: Feed | None, counts: Tensor | None) -> list[Fit]:
-        x = torch.from_numpy(np.stack(tables) if tables[1:] else np.ascontiguousarray(tables[0])[None])
+    def _solve(self, tables: list[Array], feed: Feed | None, counts: Array | None) -> list[Fit]:
+        x = np.stack(tables) if tables[1:] else np.ascontiguousarray(tables[0])[None]
+        x = x if self.kind == "cpu" else moved(x, on_device(torch.device(self.device)))
         with progress("ScoringGAN", "rounds") as advance:
             fits = solve_batch(
-                x.to(self.device), counts, rule=self.rule, dof=self.dof, seed=self.seed,
+                x, counts, rule=self.rule, dof=self.dof, seed=self.seed,
                 max_rounds=self.max_rounds, on_round=lambda _: advance(1), feed=feed,
             )  # fmt: skip
-        return fits if self.kind == "cpu" else on_cpu(fits)
+        return fits if self.kind == "cpu" else to_numpy(fits)
 
     def _batch(self, tables: list[Array], feed: Feed | None, counts: list[Any]) -> list[Outcome | Exception]:
         try:
             if counts[0] is None:
                 return [outcome_of(fit) for fit in self.solve(tables, feed)]
-            games = map(outcome_of, self._solve(tables, feed, torch.from_numpy(np.stack(counts))))
+            games = map(outcome_of, self._solve(tables, feed, np.stack(counts)))
             return [
                 replace(game, weights=game.weights * own) for game, own in zip(games, counts, strict=True)
             ]

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from ..base.namespaces import NUMPY, moved, namespace, on_device, to_numpy
 
 from ..base.arrays import Array, blocks
 from ..base.ellipse import Ellipse
+from ..base.gaps import has_gaps
 from ..base.modes import full_float32
-from ..base.result import map_tensors, on_cpu
 from .games import Solver
 from .sources import Source, add_up, counts_of
-from ..game.scores import as_rule
 from ..outliers.clumps import Clump, which_clump
 from ..outliers.scattered import ScatteredErrors
 from ..solver.lens import Sentry
@@ -64,32 +64,21 @@ class Weighing:
 
     def __call__(self, piece: Any, first: int, solver: Solver) -> tuple[Sums | None, None]:
         assert self.sentry
-        (z, counts), device, rule, sums = (
-            self.residuals(piece, first),
-            torch.device(solver.device),
-            as_rule(solver.rule),
-            [],
-        )
-        sentry, size = (
-            map_tensors(lambda tensor: tensor.to(device), self.sentry),
-            chunk_rows(z.shape[1], device),
-        )
+        (z, counts), device = self.residuals(piece, first), torch.device(solver.device)
+        xp, gappy, sums = NUMPY if device.type == "cpu" else on_device(device), has_gaps(z), []
+        sentry, z, counts = moved((self.sentry, z[None], np.float32(counts[None])), xp)
         with full_float32():
-            for start in range(0, len(z), size):
-                chunk = torch.from_numpy(z[None, start : start + size]).to(device)
-                own = torch.from_numpy(counts[None, start : start + size]).to(device, torch.float32)
-                sums.append(sentry.weigh(chunk, own, own, rule)[1])
-        return on_cpu(add_up(sums)), None
+            for start in range(0, z.shape[1], size := chunk_rows(z)):
+                own = counts[:, start : start + size]
+                sums.append(sentry.weigh(z[:, start : start + size], own, own, gappy)[1])
+        return to_numpy(add_up(sums)), None
 
 
 def feed_of(source: Source, weighing: Weighing, rows: int, solver: Solver) -> Feed:
     """How the solver reaches all of a table, of which so many `rows` count."""
 
     def sums(sentry: Sentry) -> Sums:
-        device = sentry.support.device
-        total, _ = source.total(
-            replace(weighing, sentry=on_cpu(sentry)), replace(solver, device=device), "Fitting"
-        )
-        return map_tensors(lambda tensor: tensor.to(device), total)
+        there = replace(solver, device=namespace(sentry.support).device)
+        return source.total(replace(weighing, sentry=to_numpy(sentry)), there, "Fitting")[0]
 
     return Feed(rows, sums)

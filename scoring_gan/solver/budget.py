@@ -5,10 +5,11 @@
 # %% ../../nbs/2_solver/11_budget.ipynb #04eaafd6
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import torch
-from torch import Tensor
+import numpy as np
+
+from ..base.arrays import Array, Mask
 
 # %% auto #0
 __all__ = ['SEARCHING_ROUNDS', 'STALE_ROUNDS', 'UNCOVERING', 'CALM', 'Budget']
@@ -20,45 +21,40 @@ UNCOVERING, CALM = 0.2, 0.03  # Moves of the generator
 
 @dataclass(frozen=True)
 class Budget:
-    """Decides, table by table, when to search and when to stop."""
+    """Decides, table by table, when to search and when to stop. It stays on the host."""
 
-    noise: Tensor  # Of the estimate, over the caller's patience
-    tolerance: Tensor
-    searching: Tensor
-    drift: Tensor  # Of the generator since the last search
-    step: Tensor
-    rate: Tensor
-    best: Tensor  # The value when it last rose
-    stale: Tensor  # Rounds since then, once the searches have ended
+    noise: Array  # Of the estimate, over the caller's patience
+    tolerance: Array
+    searching: Mask
+    drift: Array  # Of the generator since the last search
+    step: Array
+    rate: Array
+    best: Array  # The value when it last rose
+    stale: Array  # Rounds since then, once the searches have ended
 
     @classmethod
-    def new(cls, total: Tensor, p: int, patience: float) -> Budget:
-        noise, ones = 2 * (p / total).sqrt(), torch.ones_like(total)
-        return cls(
-            noise / patience,
-            (noise / 20).clamp(0.002, 0.02) / patience,
-            ones > 0,
-            0 * ones,
-            0 * ones,
-            ones,
-            -torch.inf * ones,
-            0 * ones,
+    def new(cls, total: Array, p: int, patience: float) -> Budget:
+        noise, zeros = 2 * np.sqrt(p / total), np.zeros(len(total))
+        tolerance = (noise / 20).clip(0.002, 0.02) / patience
+        return cls(noise / patience, tolerance, zeros == 0, zeros, zeros, zeros + 1, zeros - np.inf, zeros)
+
+    def after(self, rounds: int, step: Array, value: Array, found: Mask, passing: bool) -> Budget:
+        """`passing` says that the step was on all the rows of a long table."""
+        drift, late = self.drift * ~self.searching + step, rounds > SEARCHING_ROUNDS
+        due = ((drift > UNCOVERING) | (self.searching & found)) & (rounds < SEARCHING_ROUNDS and not passing)
+        rate = self.rate if passing else (step / np.maximum(self.step, 1e-9)).clip(0.015, 1)
+        rose = value > self.best + self.tolerance
+        stale = (self.stale + 1) * (~rose & (self.tolerance > 0)) if late else self.stale
+        return Budget(
+            self.noise, self.tolerance, due, drift, step, rate, np.where(rose, value, self.best), stale
         )
 
-    def after(self, rounds: int, step: Tensor, value: Tensor, found: Tensor, passing: bool) -> Budget:
-        """`passing` says that the step was on all the rows of a long table."""
-        drift = self.drift * ~self.searching + step
-        due = ((drift > UNCOVERING) | (self.searching & found)) & (rounds < SEARCHING_ROUNDS)
-        rate = self.rate if passing else (step / self.step.clamp_min(1e-9)).clamp(0.015, 1)
-        rose = value > self.best + self.tolerance
-        stale = (self.stale + 1) * (~rose & (self.tolerance > 0) & (rounds > SEARCHING_ROUNDS))
-        best, searching = value.where(rose, self.best), due & (not passing)
-        return replace(self, searching=searching, drift=drift, step=step, rate=rate, best=best, stale=stale)
-
     @property
-    def calm(self) -> Tensor:
+    def calm(self) -> Mask:
         return ~self.searching & ((self.step <= CALM) | (self.stale >= STALE_ROUNDS))
 
-    def converged(self, passing: bool) -> Tensor:
-        expected = (self.step * self.rate < self.noise / 5 * (1 - self.rate)) & passing
-        return ~self.searching & ((self.step < self.tolerance) | expected | (self.stale >= STALE_ROUNDS))
+    def converged(self, passing: bool) -> Mask:
+        small = (self.step < self.tolerance) | (self.stale >= STALE_ROUNDS)
+        if passing:
+            small |= self.step * self.rate < self.noise / 5 * (1 - self.rate)
+        return ~self.searching & small

@@ -8,18 +8,35 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from ..base.result import pick
+from ..base.arrays import Array, Mask
+from ..base.gaps import Gaps
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    namespace,
+    pick,
+    to_numpy,
+)
 from ..base.student import Student, squared_length
 from .budget import Budget
-from .lens import Lens, framed
+from .lens import Lens, Rows, framed
 from .play import Game, Rules
-from .projections import Profile
-from .rows import histogram, moments
-from .start import MOST_CUTS, Start, beyond_noise, completed, grain, robust_starts
+from .projections import WIDTH, Profile
+from .rows import moments
+from scoring_gan.solver.start import (
+    MOST_CUTS,
+    SCALE_ROWS,
+    Search,
+    Start,
+    beyond_noise,
+    completed,
+    grain,
+    later_rows,
+    robust_starts,
+)
 from .tails import choose_tails
 from .under import bin_chances, explained, share_under
 from .value import Account, account_of, value
@@ -36,39 +53,61 @@ LIKELIHOOD = 1e3  # A cap on the excess so high that the tails must explain ever
 class Samples:
     """The rows that the discriminator trains on, for each table."""
 
-    x: Tensor
-    whole: Tensor  # With any gaps drawn, in float64
-    counts: Tensor
-    total: Tensor  # Of the counts of the whole table
-    grain: Tensor
+    x: AnyArray
+    whole: AnyArray  # With any gaps drawn, in float64
+    counts: AnyArray
+    total: Array  # Of the counts of the whole table, on the host
+    grain: AnyArray
+    gappy: bool  # Whether x may hold NaN
 
     @classmethod
-    def of(cls, x: Tensor, counts: Tensor, total: Tensor) -> Samples:
-        return cls(x, completed(x.double(), counts.double()), counts, total, grain(x[:, :600].double()))
+    def of(cls, x: AnyArray, counts: AnyArray, total: Array, gappy: bool) -> Samples:
+        exact = namespace(x).double(x)
+        return cls(
+            x,
+            completed(exact, counts) if gappy else exact,
+            counts,
+            total,
+            grain(exact[:, :SCALE_ROWS]),
+            gappy,
+        )
 
-    def first_law(self, start: Start, eta: float | None, cap: float | None = None) -> Student:
+    @cached_property
+    def gaps(self) -> Gaps:
+        return Gaps(namespace(self.x).isnan(self.x))
+
+    def _rows(self, start: Start, weights: AnyArray) -> Rows:
+        if self.gappy:
+            return framed(start.frame, self.x, self.counts, weights, self.gaps)
+        return Rows(start.y, self.counts, weights)
+
+    def _first_law(self, start: Start, eta: float | None, cap: float | None = None) -> Student:
         """The start with tails and a scale, in its own coordinates."""
-        d2, p = squared_length(start.frame.whiten_single(self.whole)), self.x.shape[-1]
-        etas, scale = choose_tails(d2, start.kept.float(), p, eta, cap)
-        return Student(d2.new_zeros(len(d2), p), scale.sqrt()[:, None].expand(-1, p).diag_embed(), etas)
+        xp, (batch, _, p), etas, scale = namespace(self.x), self.x.shape, start.eta, start.scale
+        if eta is not None or cap:
+            etas, scale = choose_tails(start.d2, start.kept, p, eta, cap)
+        return Student(
+            xp.zeros((batch, p), xp.float32), xp.sqrt(scale)[:, None, None] * xp.eye(p, xp.float32), etas
+        )
 
     def reference(self, start: Start, eta: float | None) -> Account:
-        lens, ones = (
-            Lens(self.first_law(start, eta, LIKELIHOOD), self.counts.sum(-1)),
-            torch.ones_like(self.counts),
-        )
-        view = lens(framed(start.frame, self.x, self.counts, ones))
-        return account_of(
-            view, lens, -torch.inf * ones, self.counts, start.frame.log_volume.float(), ones[:, 0]
-        )
+        lens = Lens(self._first_law(start, eta, LIKELIHOOD), self.counts.sum(-1))
+        view = lens(self._rows(start, 1 + 0 * self.counts))
+        return account_of(view, lens, None, self.counts, lens.xp.single(start.frame.log_volume), 1)
 
     def game(self, start: Start, reference: Account, rules: Rules) -> Game:
-        weights = (start.kept * start.discount).float() / self.counts.clamp_min(1e-30)
-        rows, law = framed(start.frame, self.x, self.counts, weights), self.first_law(start, rules.eta)
-        coarsest = (self.grain * start.frame.inverse_root.norm(dim=1)).amax(-1) / law.spread[:, 0]
-        budget = Budget.new(self.total, self.x.shape[-1], rules.patience)
+        xp, frame, law = namespace(self.x), start.frame, self._first_law(start, rules.eta)
+        rows = self._rows(start, start.kept * start.discount / xp.maximum(self.counts, 1e-30))
+        steps = self.grain / frame.spread * xp.sqrt(squared_length(frame.scaled_inverse.mT))
+        finest = xp.single(((xp.amax(steps, -1) / law.spread[:, 0] / 2) ** 2).clip(0.005, 1))
         return Game(
-            rows, start.frame, law, (coarsest / 2).square().clamp(0.005, 1).float(), reference, budget, rules
+            rows,
+            frame,
+            law,
+            finest,
+            reference,
+            Budget.new(self.total, self.x.shape[-1], rules.patience),
+            rules,
         )
 
 # %% ../../nbs/2_solver/13_contest.ipynb #d387655d
@@ -76,28 +115,21 @@ HOPELESS, FIRST_ROUNDS = 0.48, 3  # A share of good rows, and the rounds before 
 FORESIGHT = 5  # Rounds for which a rival is assumed to go on gaining as it has
 
 
-def played(
-    game: Game, rounds: int, ended: Callable[[Budget], Tensor], bar: Tensor | None = None
-) -> list[Game]:
+def played(game: Game, rounds: int, ended: Callable[[Budget], Mask], bar: Array | None = None) -> list[Game]:
     """Each table's game, once it has `ended` or had so many rounds."""
-    tables, games = list(range(len(game.flat))), dict[int, Game]()
+    tables, games = np.arange(len(game.flat)), dict[int, Game]()
     while True:
         done = game.flat | ended(game.budget) | (len(game.history) >= rounds)
         if bar is not None and len(game.history) >= FIRST_ROUNDS:
             before, now = (latest.value for latest in game.history[-2:])
-            done |= (game.account.share < HOPELESS) | (
-                now + FORESIGHT * (now - before).clamp_min(0) < bar[tables]
-            )
-        for place in done.nonzero()[:, 0].tolist():
-            games[tables[place]] = (
-                game.only(done.new_tensor([place], dtype=torch.long)) if tables[1:] else game
-            )
-        if done.all():
+            done |= (game.share < HOPELESS) | (now + FORESIGHT * np.maximum(now - before, 0) < bar[tables])
+        for place in done.nonzero()[0]:
+            games[tables[place]] = game.only(slice(place, place + 1)) if len(tables) > 1 else game
+        if len(games) and done.all():
             return [games[table] for table in sorted(games)]
         if done.any():
-            game, tables = game.only(~done), [table for table in tables if table not in games]
-        game.discriminate()
-        game.generate(game.weigh_sample(), game.sample.counts.sum(-1))
+            game, tables = game.only(np.flatnonzero(~done)), tables[~done]
+        game.play_round()
 
 # %% ../../nbs/2_solver/13_contest.ipynb #a77b852d
 NOT_ELLIPTICAL = 3  # A dispersion
@@ -108,56 +140,67 @@ TRIAL_ROUNDS = 12  # Most rivals that will win are ahead by then
 RADIAL_EDGES = 13  # Half a normal score apart
 
 
-def _misfits(suspect: Tensor, weights: Tensor, p: int) -> bool:
+def _misfits(suspect: AnyArray, weights: AnyArray, p: int) -> AnyArray:
     """Whether rows are far from Gaussian along the start's suspect direction."""
     mean, variance = moments(suspect[..., None], weights)
-    profile = Profile(((suspect - mean) / variance[:, 0].sqrt())[:, None], weights)
-    return bool(beyond_noise((profile.seen * profile.log_ratio).sum(), p))
+    places = (suspect - mean) / (WIDTH * (variance[:, 0] + 1e-30) ** 0.5)
+    return beyond_noise(Profile(places[:, None], weights).evidence[:, 0], p)
 
 
 def _in_doubt(game: Game, cut: Start, table: int) -> bool:
     if not game.history:
         return False
-    good, counts, suspect = game.account.good, game.sample.counts, cut.suspect[table, None]
-    misled = game.history[:FIRST_ROUNDS][-1].value < 0 and (cut.kept[table] < counts).any()
-    if misled or game.account.share < 0.5:
+    good, counts, p = game.account.good, game.sample.counts, game.lens.p
+    was_cut, overlap, misfits = to_numpy(
+        (
+            (cut.kept[table] < counts).any(),
+            (counts * good * (1 - good)).sum() / counts.sum(),
+            _misfits(cut.suspect[table, None], counts * good, p),
+        )
+    )
+    if game.history[:FIRST_ROUNDS][-1].value < 0 and was_cut or game.share < 0.5:
         return True
-    overlapping = (
-        game.account.share < SAFE_SHARE and (counts * good * (1 - good)).sum() > OVERLAP * counts.sum()
-    )
-    return bool(
-        game.dispersion < NOT_ELLIPTICAL and (overlapping or _misfits(suspect, counts * good, game.lens.p))
-    )
+    overlapping = game.share < SAFE_SHARE and overlap > OVERLAP
+    return bool(game.history[-1].dispersion < NOT_ELLIPTICAL and (overlapping or misfits))
 
 
-def _held(game: Game) -> float:
+def _held(game: Game) -> AnyArray:
     """The share of the rows that the generator can hold with no deficit among the radii, up to a half."""
-    rho, counts = game.lens(game.sample).rho, game.sample.counts
-    edges = torch.linspace(-3, 3, RADIAL_EDGES, device=rho.device)
-    good = explained(histogram(torch.bucketize(rho, edges), counts, RADIAL_EDGES + 1), bin_chances(edges))[1]
-    return min(0.5, float(good / counts.sum()))
+    xp, rho, counts = game.xp, game.lens(game.sample).rho, game.sample.counts
+    edges = xp.single(xp.linspace(-3, 3, RADIAL_EDGES))
+    _, good = explained(
+        xp.histogram(xp.searchsorted(edges, rho), counts, RADIAL_EDGES + 1), bin_chances(edges[None])
+    )
+    return xp.minimum(good[:, 0] / counts.sum(), 0.5)
 
 
 def _better(game: Game, rival: Game, lead: float) -> Game:
     if not rival.history:
         return game
     gain = value(game.pays, rival.account, game.account, game.sample.counts)
-    return rival if (_held(rival), float(gain) + lead) > (_held(game), 0) else game
+    held_more, gain = to_numpy((_held(rival) - _held(game), gain))
+    return rival if (held_more[0], gain[0] + lead) > (0, 0) else game
 
 
 def _rival_starts(samples: Samples, whole: Start, cut: Start) -> Iterator[tuple[Start, float]]:
     """For one table, each with its head start."""
-    x, counts, kept = samples.whole, samples.counts.double(), cut.kept.float()
-    if _misfits(cut.suspect, kept * cut.discount.float(), x.shape[-1]):
-        deeper = cut.kept * share_under(cut.suspect, kept)[0]
-        yield robust_starts(x, counts, deeper, MOST_CUTS - 1, math.inf)[1], 0
-    if not cut.kept.equal(whole.kept):
+    x, kept = samples.whole, cut.kept
+    misfits, was_cut = to_numpy(
+        (_misfits(cut.suspect, kept * cut.discount, x.shape[-1]), (kept != whole.kept).any())
+    )
+    if misfits:
+        deeper, search = (
+            kept * share_under(cut.suspect, kept)[0],
+            Search(later_rows(x), MOST_CUTS - 1, math.inf),
+        )
+        yield robust_starts(x, samples.counts, deeper, search)[1], 0
+    if was_cut:
         yield whole, HEAD_START
 
 
-def best_games(samples: Samples, rules: Rules, rounds: int, ended: Callable[[Budget], Tensor]) -> list[Game]:
+def best_games(samples: Samples, rules: Rules, rounds: int, ended: Callable[[Budget], Mask]) -> list[Game]:
     """For each table, the game with the best account."""
-    starts = whole, cut = robust_starts(samples.whole, counts := samples.counts.double(), counts)
+    starts = whole, cut = robust_starts(samples.whole, samples.counts, samples.counts)
     reference = samples.reference(whole, rules.eta)
     games = played(samples.game(cut, reference, rules), rounds, ended, bar=0 * samples.total)
     for table, game in enumerate(games):
@@ -165,7 +208,7 @@ def best_games(samples: Samples, rules: Rules, rounds: int, ended: Callable[[Bud
             own, own_reference, own_starts = pick((samples, reference, starts), slice(table, table + 1))
             for start, lead in _rival_starts(own, *own_starts):
                 best = games[table]
-                bar = (best.history[-1].value - lead).where(best.account.share >= 0.5, -torch.inf)
+                bar = np.where(best.share >= 0.5, best.history[-1].value - lead, -np.inf)
                 (rival,) = played(
                     own.game(start, own_reference, rules), min(rounds, TRIAL_ROUNDS), ended, bar
                 )

@@ -9,87 +9,110 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
+import numpy as np
 from scipy import special
-from torch import Tensor
-from torch.nn.functional import normalize, pad
 
-from ..base.modes import lower_median
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    namespace,
+)
 from ..base.student import log_density, pull, squared_length
 from .projections import radial_trend
-from .rows import take
+from .rows import ranking, second_moment
 
 # %% auto #0
-__all__ = ['LEAST_GAIN', 'MISFIT_PRICE', 'MAX_UNITS', 'MIN_ROWS', 'SPLIT_ERRORS', 'LONG_UNIT', 'Features', 'features', 'Claims',
-           'Discriminator', 'train', 'halved', 'dispersion']
+__all__ = ['DROPPED', 'LEAST_LEVEL', 'LEAST_GAIN', 'MISFIT_PRICE', 'MAX_UNITS', 'MIN_ROWS', 'SPLIT_ERRORS', 'LONG_UNIT',
+           'Features', 'features', 'Claims', 'Discriminator', 'train', 'halved', 'dispersion']
 
 # %% ../../nbs/2_solver/06_discriminator.ipynb #96956e5f
+DROPPED = -1e9  # The bias of a unit that only fills a batch
+LEAST_LEVEL = -40  # Smaller odds would make slow subnormal numbers
+
+
 class Features(NamedTuple):
     """What the network reads of each row."""
 
-    y: Tensor
-    squares: Tensor  # t², with t the coordinates along the network's axes
-    d2: Tensor
+    y: AnyArray
+    squares: AnyArray  # t², with t the coordinates along the network's axes
+    d2: AnyArray
 
 
-def features(y: Tensor, axes: Tensor) -> Features:
-    return Features(y, (y @ axes).square_(), squared_length(y))
+def features(y: AnyArray, axes: AnyArray) -> Features:
+    squares = y @ axes
+    squares *= squares
+    return Features(y, squares, squared_length(y))
 
 
 class Claims(NamedTuple):
     """What the units make of each row. Neither field (batch, units, n) depends on coordinates."""
 
-    parts: Tensor
-    d2: Tensor  # The squared distance of the row from the unit
+    parts: AnyArray
+    d2: AnyArray  # The squared distance of the row from the unit
 
-    def join(self, parts: Tensor, y: Tensor) -> Claims:
+    def join(self, parts: AnyArray, y: AnyArray) -> Claims:
         """With new units, which claim `parts` of the rows y and have no centre of their own yet."""
-        d2 = squared_length(y)[:, None].expand_as(parts)
-        return Claims(torch.cat([self.parts, parts], 1), torch.cat([self.d2, d2], 1))
+        xp = namespace(y)
+        d2 = squared_length(y)[:, None] + 0 * parts
+        return Claims(xp.concat([self.parts, parts], 1), xp.concat([self.d2, d2], 1))
 
-    def put(self, chosen: Tensor, others: Claims) -> Claims:
+    def put(self, chosen: AnyArray, others: Claims) -> Claims:
         """With `others` for the chosen tables. A table with fewer units gets some that claim nothing."""
-        units = max(self.parts.shape[1], others.parts.shape[1])
-        own, new = ([pad(part, (0, 0, 0, units - part.shape[1])) for part in each] for each in (self, others))
-        return Claims._make(old.index_put((chosen,), part) for old, part in zip(own, new, strict=True))
+        xp, units = namespace(chosen), max(self.parts.shape[1], others.parts.shape[1])
+
+        def padded(part: AnyArray) -> AnyArray:
+            return xp.concat(
+                [part, xp.zeros((len(part), units - part.shape[1], part.shape[2]), part.dtype)], 1
+            )
+
+        return Claims._make(
+            xp.put(padded(old), chosen, padded(new)) for old, new in zip(self, others, strict=True)
+        )
 
 
 @dataclass(frozen=True)
 class Discriminator:
     """A batch of log-sum-exp networks of Student units."""
 
-    axes: Tensor  # (batch, p, k), orthonormal columns
-    units: Tensor  # (batch, units, p + k + 4): the coefficients of d², the tails, and a bias net of costs
-    eta: Tensor  # The generator's tails
+    axes: AnyArray  # (batch, p, k), orthonormal columns
+    units: AnyArray  # (batch, units, p + k + 4): the coefficients of d², the tails, and a bias net of costs
+    eta: AnyArray  # The generator's tails
 
-    def respond(self, inputs: Features) -> tuple[Claims, Tensor]:
-        """The claims on some rows, and the log of the excess, the sum over units."""
-        _, p, k = self.axes.shape
-        linear, shape, roundness, offset, tails, bias = self.units.split_with_sizes([p, k, 1, 1, 1, 1], -1)
-        d2 = offset.addcmul(roundness, inputs.d2[:, None]).baddbmm_(linear, inputs.y.mT)
-        d2 = d2.baddbmm_(shape, inputs.squares.mT).clamp_min_(0)
-        levels = (
-            log_density(d2, p, tails[..., 0]).add_(bias).sub_(log_density(inputs.d2, p, self.eta)[:, None])
-        )
-        top = pad(levels, (0, 0, 1, 0)).amax(1, keepdim=True)
-        odds = levels.sub_(top).clamp_min_(-40).exp_()  # the floor avoids slow subnormal numbers
-        excess = odds.sum(1, keepdim=True)
-        return Claims(odds.div_(excess + (-top).exp()), d2), (excess.log() + top)[:, 0]
+    def _odds(self, inputs: Features) -> tuple[AnyArray, AnyArray, AnyArray]:
+        """Each unit's odds over exp(top), that top, and the squared distances from the units."""
+        xp, units, p = namespace(self.units), self.units, self.axes.shape[1]
+        d2 = units[..., :p] @ inputs.y.mT
+        d2 += units[..., p:-4] @ inputs.squares.mT
+        xp.add_product(d2, units[..., -4:-3], inputs.d2[:, None])
+        d2 += units[..., -3:-2]
+        levels = log_density(xp.clip_in_place(d2, 0, math.inf), p, units[..., -2])
+        levels += units[..., -1:]
+        baseline = log_density(inputs.d2, p, self.eta)[:, None]
+        top = xp.maximum(xp.amax(levels, 1, keepdims=True), baseline)
+        levels -= top
+        return xp.exp(xp.clip_in_place(levels, LEAST_LEVEL, 0)), top - baseline, d2
+
+    def claims(self, inputs: Features) -> Claims:
+        xp, (odds, top, d2) = namespace(self.units), self._odds(inputs)
+        odds /= odds.sum(1, keepdims=True) + xp.exp(-xp.minimum(top, -LEAST_LEVEL))
+        return Claims(odds, d2)
+
+    def excess(self, y: AnyArray) -> AnyArray:
+        """log(r - 1) for each row: the log odds that it is a unit's."""
+        xp = namespace(y)
+        if not self.units.shape[1]:
+            return xp.full(y.shape[:2], -math.inf, y.dtype)
+        odds, top, _ = self._odds(features(y, self.axes))
+        return xp.log(odds.sum(1)) + top[:, 0]
 
     def pruned(self) -> Discriminator:
         """The same network without the axes along which every unit is round."""
-        _, p, k = self.axes.shape
-        linear, shape, rest = self.units.split_with_sizes([p, k, 4], -1)
-        used, order = (shape != 0).any(1).byte().sort(dim=-1, descending=True, stable=True)
-        order = order[:, : int(used.sum(-1).max())]
-        units = torch.cat([linear, take(shape.mT, order).mT, rest], -1)
-        return Discriminator(take(self.axes.mT, order).mT, units, self.eta)
-
-    def excess(self, y: Tensor) -> Tensor:
-        """log(r - 1) for each row: the log odds that it is a unit's."""
-        if not self.units.shape[1]:
-            return y.new_full(y.shape[:2], -math.inf)
-        return self.respond(features(y, self.axes))[1]
+        xp, units, p = namespace(self.units), self.units, self.axes.shape[1]
+        used = (units[..., p:-4] != 0).any(1)
+        if (count := xp.at_most(used.sum(-1), p)) == p:
+            return self
+        order = ranking(xp.single(used))[:, :count]
+        units = xp.concat([units[..., :p], xp.take(units[..., p:-4].mT, order).mT, units[..., -4:]], -1)
+        return Discriminator(xp.take(self.axes.mT, order).mT, units, self.eta)
 
 # %% ../../nbs/2_solver/06_discriminator.ipynb #5af82314
 LEAST_GAIN = 0.15  # Nats for each row that a unit claims
@@ -98,127 +121,139 @@ MAX_UNITS = 32
 MIN_ROWS = 3
 
 
-def _variances(variances: Tensor, mass: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _variances(variances: AnyArray, mass: AnyArray) -> tuple[AnyArray, AnyArray, AnyArray]:
     """Variances drawn towards their common level, that level, and how many axes are left distinct."""
-    p = variances.shape[-1]
+    xp, p = namespace(mass), variances.shape[-1]
     # The median ignores a few distinct axes, but is too low when rows are few.
-    level = lower_median(variances, -1)
-    level = level.lerp(variances.mean(-1, keepdim=True), (p / mass).clamp_max(1))
-    noise = (math.sqrt(p) + 1) / mass.sqrt()
-    banded = variances.clamp(level * (1 - noise).clamp_min(0).square(), level * (1 + noise).square())
-    distinct = (variances / banded).log().abs().clamp_max(1)
-    common = banded.mean(-1, keepdim=True)
-    drawn_in = (common * (variances / banded)).lerp(variances, distinct)
-    return drawn_in, common, distinct.sum(-1, keepdim=True).clamp_max(p / 2)
+    level = xp.sort(variances)[..., (p - 1) // 2, None]
+    level = level + (variances.sum(-1, keepdims=True) / p - level) * xp.minimum(p / mass, 1)
+    noise = (math.sqrt(p) + 1) / xp.sqrt(mass)
+    banded = xp.minimum(
+        xp.maximum(variances, level * xp.maximum(1 - noise, 0) ** 2), level * (1 + noise) ** 2
+    )
+    beyond, common = variances / banded, banded.sum(-1, keepdims=True) / p
+    distinct = xp.minimum(abs(xp.log(beyond)), 1)
+    drawn_in = common * beyond * (1 - distinct) + variances * distinct
+    return drawn_in, common, xp.minimum(distinct.sum(-1, keepdims=True), p / 2)
 
 
-def _tails(held: Tensor, d2: Tensor, p: int, eta: Tensor) -> Tensor:
+def _tails(held: AnyArray, d2: AnyArray, p: int, eta: AnyArray) -> AnyArray:
     """Each unit's eta, from the spread of its rows' distances."""
-    if not eta.any():
-        return held.new_zeros(held.shape[:2])
-    logs, shares = (d2 + 0.1).log(), normalize(held, p=1, dim=-1)  # the offset calms rows at the very centre
-    variance = (shares * (logs - (shares * logs).sum(-1, keepdim=True)).square()).sum(-1)
-    beyond_gaussian = (variance - float(special.polygamma(1, p / 2))).clamp_min(0)
-    return (((1 + 3 * beyond_gaussian).sqrt() - 1) / 3).minimum(eta[:, None])
+    xp = namespace(held)
+    logs, mass = xp.log(d2 + 0.1), xp.maximum(held.sum(-1), 1e-12)  # the offset calms rows at the very centre
+    logs -= (xp.vecdot(held, logs) / mass)[..., None]
+    beyond_gaussian = xp.maximum(xp.vecdot(held * logs, logs) / mass - float(special.zeta(2, p / 2)), 0)
+    return xp.minimum((xp.sqrt(1 + 3 * beyond_gaussian) - 1) / 3, eta[:, None])
 
 
 def _units(
-    mean: Tensor,  # Of the rows that each unit claims
-    squares: Tensor,  # Their mean squares along the axes
-    axes: Tensor,
-    mass: Tensor,
-    tails: Tensor,
-    total: Tensor,
-    finest: Tensor,
-    dispersion: Tensor,
-) -> Tensor:
-    p, mass, mean = mean.shape[-1], mass[..., None].clamp_min(1e-3), mean @ axes
-    total, finest, dispersion = total[:, None, None], finest[:, None, None], dispersion[:, None, None]
-    variances, common, distinct = _variances((squares - mean.square()).clamp_min(0) + finest, mass)
-    cost = dispersion * (p * (1 + distinct) + 2) / mass + MISFIT_PRICE * (dispersion - 1).clamp_min(0)
-    floor = (total - mass.sum(1, keepdim=True)).maximum(total / 2)
-    bias = (mass / floor).log() - variances.log().sum(-1, keepdim=True) / 2
-    bias = (bias - cost).masked_fill((mass < MIN_ROWS) | (mass > total / 2), -1e9)
-    offset = (mean.square() / variances).sum(-1, keepdim=True)
-    linear, shape = -2 * mean / variances @ axes.mT, 1 / variances - 1 / common
-    return torch.cat([linear, shape, 1 / common, offset, tails[..., None], bias], -1)
-
-
-def _worthwhile(parts: Tensor, weights: Tensor, total: Tensor, dispersion: Tensor) -> Tensor:
-    """The weight that each unit claims, or 0 if it gains too little."""
-    mass, total = (parts @ weights[..., None])[..., 0], total[:, None]
-    lost = (parts.clamp_max(0.9999).neg_().log1p_() @ weights[..., None])[..., 0]
-    return mass * (
-        total * (-mass / total).clamp_min(-0.99).log1p() - lost > LEAST_GAIN * dispersion[:, None] * mass
+    mean: AnyArray,  # Of the rows that each unit claims
+    squares: AnyArray,  # Their mean squares along the axes
+    axes: AnyArray,
+    mass: AnyArray,  # (batch, units, 1), as is the next
+    tails: AnyArray,
+    total: AnyArray,  # (batch, 1, 1), as are the next two
+    finest: AnyArray,
+    dispersion: AnyArray,
+) -> AnyArray:
+    xp = namespace(mass)
+    p, mass, mean, half = mean.shape[-1], xp.maximum(mass, 1e-3), mean @ axes, total / 2
+    variances, common, distinct = _variances(xp.maximum(squares - mean * mean, 0) + finest, mass)
+    cost = dispersion * (p * distinct + (p + 2)) / mass + MISFIT_PRICE * xp.maximum(dispersion - 1, 0)
+    floor = xp.maximum(total - mass.sum(1, keepdims=True), half)
+    bias = xp.log(mass / floor) - xp.log(variances).sum(-1, keepdims=True) / 2 - cost
+    bias, scaled = xp.where((mass < MIN_ROWS) | (mass > half), DROPPED, bias), mean / variances
+    linear, shape, offset = (
+        -2 * scaled @ axes.mT,
+        1 / variances - 1 / common,
+        xp.vecdot(scaled, mean)[..., None],
     )
+    return xp.concat([linear, shape, 1 / common, offset, tails, bias], -1)
+
+
+def _worthwhile(parts: AnyArray, weights: AnyArray, total: AnyArray, dispersion: AnyArray) -> AnyArray:
+    """The weight (batch, units) that each unit claims, or 0 if it gains too little."""
+    xp = namespace(parts)
+    mass, lost = parts @ weights[..., None], xp.log1p(-parts.clip(0, 0.9999)) @ weights[..., None]
+    gain = total * xp.log1p(xp.maximum(-mass / total, -0.99)) - lost
+    return (mass * (gain > LEAST_GAIN * dispersion * mass))[..., 0]
 
 
 def train(
-    y: Tensor,
-    weights: Tensor,
+    y: AnyArray,
+    weights: AnyArray,
     claims: Claims,  # Where each unit starts
-    eta: Tensor,  # The generator's tails, (batch,)
-    finest: Tensor,  # A variance added to every unit, (batch,)
-    dispersion: Tensor,  # A factor on the costs, (batch,)
+    eta: AnyArray,  # The generator's tails, (batch,)
+    finest: AnyArray,  # A variance added to every unit, (batch,)
+    dispersion: AnyArray,  # A factor on the costs, (batch,)
     steps: int = 2,
 ) -> tuple[Discriminator, Claims]:
     """Improve the units and drop the empty ones. Returns the network and its claims."""
-    (batch, _, p), total = y.shape, weights.sum(-1).clamp_min(1)
+    xp, (batch, _, p) = namespace(y), y.shape
     if not claims.parts.shape[1]:
-        return Discriminator(y.new_zeros(batch, p, 0), y.new_zeros(batch, 0, p + 4), eta), claims
+        return Discriminator(
+            xp.zeros((batch, p, 0), y.dtype), xp.zeros((batch, 0, p + 4), y.dtype), eta
+        ), claims
+    total, finest, dispersion = (
+        part[:, None, None] for part in (xp.maximum(weights.sum(-1), 1), finest, dispersion)
+    )
     for step in range(steps):
-        held = claims.parts * weights[:, None]
-        tails = _tails(held, claims.d2, p, eta)
-        pulled = held * pull(claims.d2, p, tails) if eta.any() else held
-        sums, masses = pulled @ y, pulled.sum(-1, keepdim=True).clamp_min(1e-20)
+        pulled = held = claims.parts * weights[:, None]
+        masses = mass = held.sum(-1, keepdims=True)
+        tails = 0 * mass[..., 0]
+        if xp.maybe(eta):
+            pulled = held * pull(claims.d2, p, tails := _tails(held, claims.d2, p, eta))
+            masses = pulled.sum(-1, keepdims=True)
+        sums, masses = pulled @ y, xp.maximum(masses, 1e-20)
         if step == 0:
-            within = (y * pulled.sum(1)[..., None]).mT @ y - (sums / masses).mT @ sums
-            axes = torch.linalg.eigh(within.double()).eigenvectors.to(y)
+            within = second_moment(y, pulled.sum(1)) - (sums / masses).mT @ sums
+            axes = xp.like(xp.eigh(xp.double(within))[1], y)
             inputs = features(y, axes)
         moments = sums / masses, pulled @ inputs.squares / masses
-        units = _units(*moments, axes, held.sum(-1), tails, total, finest, dispersion)
-        claims = Discriminator(axes, units, eta).respond(inputs)[0]
-    mass, order = _worthwhile(claims.parts, weights, total, dispersion).sort(
-        dim=-1, descending=True, stable=True
-    )
-    count = min(MAX_UNITS, int((mass >= MIN_ROWS).sum(-1).max()))
-    units, parts, d2 = (take(part, order[:, :count]) for part in (units, *claims))
-    alive = mass[:, :count, None] >= MIN_ROWS  # the rest only fill the batch
-    units = torch.cat([units[..., :-1] * alive, units[..., -1:].where(alive, -1e9)], -1)
-    return Discriminator(axes, units, eta).pruned(), Claims(parts * alive, d2)
+        units = _units(*moments, axes, mass, tails[..., None], total, finest, dispersion)
+        claims = Discriminator(axes, units, eta).claims(inputs)
+    mass = _worthwhile(claims.parts, weights, total, dispersion)
+    order = ranking(mass)[:, : xp.at_most((mass >= MIN_ROWS).sum(-1), MAX_UNITS)]
+    units, parts, d2, alive = (xp.take(part, order) for part in (units, *claims, mass[..., None] >= MIN_ROWS))
+    if xp.maybe(~alive):  # such units only fill the batch
+        units, parts = (
+            xp.concat([units[..., :-1] * alive, xp.where(alive, units[..., -1:], DROPPED)], -1),
+            parts * alive,
+        )
+    return Discriminator(axes, units, eta).pruned(), Claims(parts, d2)
 
 # %% ../../nbs/2_solver/06_discriminator.ipynb #a7556530
 SPLIT_ERRORS = 3  # Standard errors of kurtosis
 LONG_UNIT = 2  # A variance, in the generator's units
 
 
-def halved(claims: Claims, t: Tensor, weights: Tensor) -> Claims:
+def halved(claims: Claims, t: AnyArray, weights: AnyArray) -> Claims:
     """With one more unit, if a long one is hollow. `t` is the rows along the network's axes."""
     if not (t.shape[-1] and claims.parts.shape[1]):
         return claims
-    held, t = claims.parts * weights[:, None], t.clamp(-1e3, 1e3)
-    mass = held.sum(-1, keepdim=True).clamp_min(1e-9)
-    mean, second, third, fourth = (held @ power / mass for power in (t, t * t, t**3, (t * t).square_()))
+    xp, held, t = namespace(t), claims.parts * weights[:, None], t.clip(-1e3, 1e3)
+    mass, squares = xp.maximum(held.sum(-1, keepdims=True), 1e-9), t * t
+    mean, second = held @ t / mass, held @ squares / mass
     variance = second - mean**2
-    kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance.clamp_min(
-        1
-    ).square()
-    errors, axis = ((3 - kurtosis) * (mass / 24).sqrt() * (variance > (mean**2).clamp_min(LONG_UNIT))).max(-1)
-    errors, unit = errors.max(-1, keepdim=True)
-    if not (hollow := errors > SPLIT_ERRORS).any():
+    if not xp.maybe(long := variance > xp.maximum(mean**2, LONG_UNIT)):
         return claims
-    axis = axis.gather(-1, unit)
-    beyond = take(t.mT, axis) > take(mean, unit).gather(-1, axis[..., None])
-    half = take(claims.parts, unit) * beyond * hollow[..., None]
-    rest = claims.parts.scatter_add(1, unit[..., None].expand_as(half), -half)
-    return Claims(torch.cat([rest, half], 1), torch.cat([claims.d2, take(claims.d2, unit)], 1))
+    third, fourth = (held @ (squares * power) / mass for power in (t, squares))
+    kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / xp.maximum(variance, 1) ** 2
+    errors = ((3 - kurtosis) * xp.sqrt(mass / 24) * long).reshape(len(t), -1)
+    worst = errors.argmax(-1)[:, None]
+    if not xp.maybe(hollow := xp.take(errors, worst) > SPLIT_ERRORS):
+        return claims
+    unit, axis = worst // t.shape[-1], worst % t.shape[-1]
+    beyond = xp.take(t.mT, axis) > xp.take(mean.reshape(len(t), -1, 1), worst)
+    half = xp.take(claims.parts, unit) * beyond * hollow[..., None]
+    rest = claims.parts - half * (xp.arange(held.shape[1]) == unit)[..., None]
+    return Claims(xp.concat([rest, half], 1), xp.concat([claims.d2, xp.take(claims.d2, unit)], 1))
 
 # %% ../../nbs/2_solver/06_discriminator.ipynb #27bb8f8b
-def dispersion(y: Tensor, weights: Tensor) -> Tensor:
+def dispersion(y: AnyArray, weights: AnyArray) -> AnyArray:
     """1 for rows that look elliptical, rising to at most 10 for rows that do not."""
     p = y.shape[-1]
-    skewness, kurtosis = radial_trend(y, weights)
-    statistic = skewness.square().sum((1, 2)) + (p + 2) / (2 * p) * kurtosis.square().sum((1, 2))
-    freedom = p + p * (p + 1) / 2 - 1
-    excess = (statistic - freedom - 2 * math.sqrt(2 * freedom)) / weights.sum(-1).clamp_min(1)
-    return (1 + 20 * excess).clamp(1, min(10, 2 + p / 1.5))
+    skewness, kurtosis = (squared_length(part.reshape(len(y), -1)) for part in radial_trend(y, weights))
+    statistic, freedom = skewness + (p + 2) / (2 * p) * kurtosis, p + p * (p + 1) / 2 - 1
+    excess = (statistic - (freedom + 2 * math.sqrt(2 * freedom))) / namespace(y).maximum(weights.sum(-1), 1)
+    return (1 + 20 * excess).clip(1, min(10, 2 + p / 1.5))

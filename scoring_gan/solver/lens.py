@@ -9,125 +9,139 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from ..base.gaps import Filled, Gaps, Noise, fill, gap_noise
+from ..base.arrays import Index
+from ..base.gaps import Filled, Gaps, Noise, gap_noise
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    namespace,
+    pick,
+)
 from ..base.radial import RadialLaw, fixed_law, to_radius
-from ..base.result import pick
-from ..base.student import FAR, Student, held_out_distance, held_out_eta, squared_length
-from ..game.scores import ScoringRule
-from .discriminator import Discriminator, features
+from ..base.student import Student, held_out_distance, held_out_eta, squared_length
+from .discriminator import Discriminator
 from .step import Sums, real_sums, row_weights
 
 # %% auto #0
-__all__ = ['Holes', 'Rows', 'framed', 'View', 'Lens', 'excess_of', 'Sentry']
+__all__ = ['Holes', 'Rows', 'framed', 'View', 'Lens', 'Sentry']
 
 # %% ../../nbs/2_solver/09_lens.ipynb #993cf525
 class Holes(NamedTuple):
     """Where rows have gaps, and what it takes to draw them."""
 
     gaps: Gaps
-    whitener: Tensor  # From the table's columns to the coordinates of `Rows.x`
+    whitener: AnyArray  # From the table's columns to the coordinates of `Rows.x`
     noise: Noise
 
 
 class Rows(NamedTuple):
     """Some rows of each table."""
 
-    x: Tensor  # (batch, n, p), float32
-    counts: Tensor  # (batch, n): the caller's weights
-    weights: Tensor  # (batch, n): what each row counted for in the last step
+    x: AnyArray  # (batch, n, p), float32
+    counts: AnyArray  # (batch, n): the caller's weights
+    weights: AnyArray  # (batch, n): what each row counted for in the last step
     holes: Holes | None = None
 
-    def only(self, tables: Tensor) -> Rows:
+    def only(self, tables: Index | slice) -> Rows:
         rows = pick(self, tables)
-        return rows._replace(
-            holes=self.holes and rows.holes._replace(gaps=Gaps(self.holes.gaps.missing[tables]))
-        )
+        gaps = self.holes and Gaps(pick(self.holes.gaps.missing, tables))
+        return rows._replace(holes=gaps and rows.holes._replace(gaps=gaps))
 
 
-def framed(frame: Student, x: Tensor, counts: Tensor, weights: Tensor) -> Rows:
-    """Rows of the tables, whitened by the robust start."""
-    if not x.sum().isnan():
+def framed(frame: Student, x: AnyArray, counts: AnyArray, weights: AnyArray, gaps: Gaps | None) -> Rows:
+    """Rows of the tables, whitened by a frame."""
+    if not gaps:
         return Rows(frame.whiten_single(x), counts, weights)
-    gaps = Gaps(x.isnan())
-    y = frame.whiten_single(x.double().where(~gaps.missing, frame.location[:, None]))
+    xp = namespace(x)
+    y = frame.whiten_single(xp.where(gaps.missing, frame.location[:, None], xp.double(x)))
     return Rows(y, counts, weights, Holes(gaps, frame.inverse_root, gap_noise(y)))
 
 
-class View(NamedTuple):
+@dataclass
+class View:
     """Rows in a generator's coordinates."""
 
-    y: Tensor
-    d2: Tensor
-    rho: Tensor  # The normal score of the radius
+    y: AnyArray
+    d2: AnyArray
+    rho: AnyArray  # The normal score of the radius
     filled: Filled | None
+    law: RadialLaw  # The generator's
 
-    def moved(self, law: RadialLaw) -> Tensor:
-        """The rows, moved along their rays to where `law` gives them the same scores."""
-        return to_radius(self.y, self.d2, self.rho, law)
+    @cached_property
+    def log_d2(self) -> AnyArray:
+        """Of the `moved` rows."""
+        return self.law.quantile(self.rho)
+
+    @cached_property
+    def moved(self) -> AnyArray:
+        """The rows, moved along their rays to where the generator gives them the same scores."""
+        return to_radius(self.y, self.d2, self.log_d2)
+
+    @property
+    def gaussian(self) -> AnyArray:
+        """The same for a Gaussian."""
+        law = fixed_law(self.law.p, 0, namespace(self.y))
+        return self.moved if law is self.law else to_radius(self.y, self.d2, law.quantile(self.rho))
+
+    def excess(self, network: Discriminator) -> AnyArray:
+        """The log odds that each row is a unit's."""
+        return network.excess(self.moved if network.units.shape[1] else self.y)
 
 
 class Lens:
     """Turns rows into a `View` for a generator that rests on the total weight `support`."""
 
-    def __init__(self, generator: Student, support: Tensor) -> None:
+    def __init__(self, generator: Student, support: AnyArray) -> None:
         self.generator, self.support, self.p = generator, support, generator.root.shape[-1]
-        self.held_out = RadialLaw(self.p, held_out_eta(support, self.p, generator.eta))
-        self.gaussian = fixed_law(self.p, 0, support.device)
-        self.own = RadialLaw(self.p, generator.eta) if generator.eta.any() else self.gaussian
+        self.xp = namespace(support)
 
-    def look(self, y: Tensor, weights: Tensor, filled: Filled | None = None) -> View:
+    @cached_property
+    def held_out(self) -> RadialLaw:
+        return RadialLaw(self.p, held_out_eta(self.support, self.p, self.generator.eta))
+
+    @cached_property
+    def own(self) -> RadialLaw:
+        eta = self.generator.eta
+        return RadialLaw(self.p, eta) if self.xp.maybe(eta) else fixed_law(self.p, 0, self.xp)
+
+    def look(self, y: AnyArray, weights: AnyArray, filled: Filled | None = None) -> View:
         """The view of rows that are whitened already."""
-        d2 = squared_length(y).clamp(1e-12, 1e30)
-        held_out = held_out_distance(d2, weights, self.support, self.p, self.generator.eta.float())
-        return View(y, d2, self.held_out.score(held_out.log()), filled)
+        d2 = squared_length(y).clip(1e-12, 1e30)
+        held_out = held_out_distance(d2, weights, self.support, self.p, self.xp.single(self.generator.eta))
+        return View(y, d2, self.held_out.score(self.xp.log(held_out)), filled, self.own)
 
     def __call__(self, rows: Rows) -> View:
         y, filled = self.generator.whiten(rows.x), None
         if rows.holes:
-            filled = Filled(y, rows.holes.gaps, self.generator.inverse_root.double() @ rows.holes.whitener)
+            filled = Filled(
+                y, rows.holes.gaps, self.xp.double(self.generator.inverse_root) @ rows.holes.whitener
+            )
             y = filled.drawn(self.generator.eta, rows.holes.noise)
         return self.look(y, rows.weights, filled)
-
-
-def excess_of(view: View, lens: Lens, network: Discriminator) -> Tensor:
-    """The log odds that each row is a unit's."""
-    return network.excess(view.moved(lens.own) if network.units.shape[1] else view.y)
 
 # %% ../../nbs/2_solver/09_lens.ipynb #8282b378
 @dataclass(frozen=True)
 class Sentry:
-    """A discriminator, with the generator that it played against. It is a `Lookout`."""
+    """A discriminator, with the generator that it played against."""
 
     law: Student  # In the units of the data
-    support: Tensor
+    support: AnyArray
     network: Discriminator
+    weight_table: AnyArray  # The scoring rule's, the same for every table: (batch, knots)
 
     @cached_property
     def _lens(self) -> Lens:
         return Lens(self.law, self.support)
 
-    def weigh(self, x: Tensor, counts: Tensor, weights: Tensor, rule: ScoringRule) -> tuple[Tensor, Sums]:
-        """New weights for rows that had `weights` in the last step, and their sums."""
-        rows, lens, filled, eta = framed(self.law, x, counts, weights), self._lens, None, self.network.eta
-        if rows.holes:
-            filled = Filled(rows.x, rows.holes.gaps, rows.holes.whitener)
-            rows = rows._replace(x=filled.drawn(eta, rows.holes.noise))
-        view = lens.look(rows.x, weights)
-        weights = row_weights(rule, excess_of(view, lens, self.network), view.rho)
-        return weights, real_sums(view.y, view.d2, counts * weights, eta, filled)
-
-    def __call__(self, x: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """For rows that had `weights` in the fit: the log odds of being in a group, and its number."""
-        with torch.autocast(x.device.type, enabled=False):
-            if x.sum().isnan():
-                filled = fill(self.law, x)
-                stretch = (x.shape[-1] / filled.gaps.seen.clamp_min(1)).sqrt()
-                y = (filled.y * stretch[..., None]).clamp(-FAR, FAR).float()
-            else:
-                y = self.law.whiten_single(x)
-            y = self._lens.look(y, weights.float()).moved(self._lens.own)
-            claims, excess = self.network.respond(features(y, self.network.axes))
-            return excess, claims.parts.max(1).indices
+    def weigh(self, x: AnyArray, counts: AnyArray, weights: AnyArray, gappy: bool) -> tuple[AnyArray, Sums]:
+        """New weights for rows that had `weights`, and their sums. x has NaN only if `gappy`."""
+        with np.errstate(all="ignore"):
+            rows = framed(self.law, x, counts, weights, Gaps(namespace(x).isnan(x)) if gappy else None)
+            y, filled, eta = rows.x, None, self.network.eta
+            if rows.holes:
+                filled = Filled(y, rows.holes.gaps, rows.holes.whitener)
+                y = filled.drawn(eta, rows.holes.noise)
+            view = self._lens.look(y, weights)
+            weights = row_weights(self.weight_table, view.excess(self.network), view.rho)
+            return weights, real_sums(view.y, view.d2, counts * weights, eta, filled)

@@ -10,17 +10,24 @@ import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+import numpy as np
 
-from ..base.result import Round, pick
-from ..base.student import Student
-from ..game.scores import ScoringRule
+from ..base.arrays import Index
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    moved,
+    namespace,
+    pick,
+    to_numpy,
+)
+from ..base.result import Round
+from ..base.student import Student, normalised
+from ..game.scores import ScoringRule, as_rule, require_slope
 from .budget import SEARCHING_ROUNDS, Budget
-from .discriminator import Claims, dispersion, halved, train
-from .lens import Lens, Rows, Sentry, View, excess_of
+from .discriminator import MIN_ROWS, Claims, dispersion, halved, train
+from .lens import Lens, Rows, Sentry, View
 from .search import propose
 from .start import is_flat
 from scoring_gan.solver.step import (
@@ -32,29 +39,45 @@ from scoring_gan.solver.step import (
     real_sums,
     row_weights,
     taper,
+    weight_table,
 )
 from .value import UNSEEN, Account, account_of, pay_gaps, value
 
 # %% auto #0
-__all__ = ['DISPERSION_GROWTH', 'LATE_ROUND', 'LATE_MOVE', 'ROWS_PER_FIND', 'THINNEST', 'Rules', 'Game']
+__all__ = ['DISPERSION_GROWTH', 'LATE_ROUND', 'LATE_MOVE', 'ROWS_PER_FIND', 'OLD_GROWTH', 'COSTLY_ROWS', 'THINNEST',
+           'rule_tables', 'Rules', 'Game']
 
 # %% ../../nbs/2_solver/12_play.ipynb #d4858a93
 DISPERSION_GROWTH = 3
 LATE_ROUND, LATE_MOVE = 12, 0.4
 ROWS_PER_FIND = 500  # A search that wins less than one row in so many calls for no other
+OLD_GROWTH, COSTLY_ROWS = 0.05, 2000  # What old units may win unnoticed, in a sample of more rows than this
 THINNEST = 1e-5  # A spread, in the frame's units, that float32 rows can still resolve
+
+
+def rule_tables(rule: str | ScoringRule) -> tuple[AnyArray, AnyArray]:
+    """All that the game needs of a scoring rule: its `weight_table` and its `pay_gaps`."""
+    require_slope(rule := as_rule(rule))
+    return weight_table(rule), pay_gaps(rule)
+
+
+_named_rule_tables = functools.cache(rule_tables)
 
 
 @dataclass(frozen=True)
 class Rules:
     """What all the games of a batch share."""
 
-    rule: ScoringRule
+    rule: str | ScoringRule
     eta: float | None  # None to learn the tails
     seed: int
     tries: int  # How many rows a search tries as directions
     patience: float
     on_round: Callable[[Round], object]
+
+    @cached_property
+    def tables(self) -> tuple[AnyArray, AnyArray]:
+        return _named_rule_tables(self.rule) if isinstance(self.rule, str) else rule_tables(self.rule)
 
 
 class Game:
@@ -65,42 +88,41 @@ class Game:
         sample: Rows,  # The discriminator's rows
         frame: Student,  # That whitened them
         generator: Student,
-        finest: Tensor,  # The least variance of a unit, (batch,)
+        finest: AnyArray,  # The least variance of a unit, (batch,)
         reference: Account,
         budget: Budget,
         rules: Rules,
     ) -> None:
-        batch, n, p = sample.x.shape
-        self.sample, self.frame, self.generator, self.finest = sample, frame, generator, finest
+        xp, (batch, n, p) = namespace(sample.x), sample.x.shape
+        self.xp, self.sample, self.frame, self.generator, self.finest = xp, sample, frame, generator, finest
         self.reference, self.account, self.budget, self.rules = reference, reference, budget, rules
-        self.lens = Lens(generator, (sample.counts * sample.weights).sum(-1))
-        self.claims = Claims(sample.x.new_zeros(batch, 0, n), sample.x.new_zeros(batch, 0, n))
-        self.dispersion, self.flat, self.history = sample.x.new_ones(batch), is_flat(frame), list[Round]()
-        self.seen_at_edge = sample.x.new_zeros(batch)
+        self.lens = Lens(generator, xp.vecdot(sample.counts, sample.weights))
+        self.claims = Claims(none := xp.zeros((batch, 0, n), xp.float32), none)
+        self.dispersion, self.seen_at_edge = (xp.full((batch,), start, xp.float32) for start in (1, 0))
         self.sentry: Sentry | None = None  # The players of the latest round
         self.view: View  # Of the sample, in that round
-        self.found: Tensor  # Whether its search won rows
+        self.found: AnyArray  # Whether its search won rows
+        # These three are on the host. The last is the generator's share of the rows.
+        self.flat, self.history, self.share = to_numpy(is_flat(frame)), list[Round](), np.ones(batch)
 
-        self.pays = pay_gaps(rules.rule, sample.x.device)
+        self.weight_table, self.pays = moved(rules.tables, xp)
         self.fakes = max(n, 1024, min(4 * n, 200_000 // p))
-        edge = 0.5 / self.fakes
-        levels = torch.linspace(edge, 1 - edge, self.fakes, dtype=torch.float64, device=sample.x.device)
-        self.fake_rho, self.fake_directions = torch.special.ndtri(levels).float(), self._directions(0)
+        self.fake_rho = xp.single(xp.ndtri((xp.double(xp.arange(self.fakes))[None] + 0.5) / self.fakes))
+        self.fake_directions = self._directions(0)
 
-    def _directions(self, draw: int) -> Tensor:
-        x = self.sample.x
-        source = torch.Generator(x.device).manual_seed(self.rules.seed + draw)
-        return normalize(x.new_empty(1, self.fakes, x.shape[-1]).normal_(generator=source), dim=-1)
+    def _directions(self, draw: int) -> AnyArray:
+        return normalised(self.xp.normal((1, self.fakes, self.lens.p), self.rules.seed + draw))
 
-    def only(self, tables: Tensor) -> Game:
+    def only(self, tables: Index | slice) -> Game:
         """The game of some tables of the batch, between rounds."""
         game = copy.copy(self)
-        for name in (
+        names = (
             "frame", "generator", "finest", "reference", "account", "budget", "claims", "dispersion", "flat",
-            "history", "sentry", "seen_at_edge",
-        ):  # fmt: skip
-            setattr(game, name, pick(getattr(self, name), tables))
-        game.sample, game.lens = self.sample.only(tables), Lens(game.generator, self.lens.support[tables])
+            "history", "sentry", "seen_at_edge", "share",
+        )  # fmt: skip
+        support, *parts = pick([self.lens.support, *(getattr(self, name) for name in names)], tables)
+        vars(game).update(zip(names, parts, strict=True))
+        game.sample, game.lens = self.sample.only(tables), Lens(game.generator, support)
         return game
 
     @property
@@ -108,76 +130,84 @@ class Game:
         """The generator, in the units of the data."""
         return self.frame.unwhiten(self.generator)
 
-    def _unclaimed(self) -> Tensor:
-        return (1 - self.claims.parts.sum(1)).clamp_min(0)
+    def _unclaimed(self) -> AnyArray:
+        return self.xp.maximum(1 - self.claims.parts.sum(1), 0)
 
-    def _search(self, y: Tensor, gaussian: Tensor, counts: Tensor) -> None:
+    def _search(self, gaussian: AnyArray, counts: AnyArray, unclaimed: AnyArray) -> None:
         """Add young units to the tables for which a search is due."""
-        some, unclaimed = (
-            slice(None) if self.budget.searching.all() else self.budget.searching,
-            self._unclaimed(),
+        everywhere, due = self.budget.searching.all(), np.flatnonzero(self.budget.searching)
+        parts = self.view.moved, gaussian, self.view.rho, counts, unclaimed, self.claims
+        settings = self.generator.eta, self.finest, self.dispersion / 2
+        (y, gaussian, rho, counts, unclaimed, claims), settings = (
+            (parts, settings) if everywhere else pick((parts, settings), due)
         )
-        free = (counts * unclaimed)[some]
-        new = propose(gaussian[some], self.view.rho[some], free, self.rules.tries, len(self.history))
-        claims = pick(self.claims, some).join(new * unclaimed[some, None], y[some])
-        eta, finest, cost = self.generator.eta[some], self.finest[some], self.dispersion[some] / 2
-        _, claims = train(y[some], counts[some], claims, eta, finest, cost, steps=3)
-        self.claims = claims if isinstance(some, slice) else self.claims.put(some, claims)
+        new = propose(gaussian, rho, counts * unclaimed, self.rules.tries, len(self.history))
+        _, claims = train(y, counts, claims.join(new * unclaimed[:, None], y), *settings, steps=3)
+        self.claims = claims if everywhere else self.claims.put(self.xp.asarray(due), claims)
 
     def discriminate(self) -> Sentry:
         """The discriminator's move."""
-        view = self.view = self.lens(self.sample)
-        eta, gaussian, before = self.generator.eta, view.moved(self.lens.gaussian), self._unclaimed()
-        y, counts = (
-            view.moved(self.lens.own) if eta.any() else gaussian,
-            self.sample.counts * (view.rho < UNSEEN),
-        )
+        xp, view, before = self.xp, self.lens(self.sample), self._unclaimed()
+        self.view, n = view, view.y.shape[1]
+        gaussian, counts = view.gaussian, self.sample.counts * (view.rho < UNSEEN)
         if self.budget.searching.any():
-            self._search(y, gaussian, counts)
+            self._search(gaussian, counts, before)
         if self.sentry and len(self.history) < SEARCHING_ROUNDS:
             self.claims = halved(self.claims, view.y @ self.sentry.network.axes, self.sample.counts)
         measured = dispersion(gaussian, counts * self._unclaimed() * taper(view.rho))
-        self.dispersion = measured.minimum(DISPERSION_GROWTH * self.dispersion)
-        network, self.claims = train(y, counts, self.claims, eta, self.finest, self.dispersion)
-        # Old units go on growing a little. Where searches are costly, that is no reason for another.
-        growth = 0.05 * (1 - before) * (y.shape[1] > 2000)
-        self.found = (counts * (before - self._unclaimed() - growth)).sum(-1) > max(
-            3, y.shape[1] / ROWS_PER_FIND
+        self.dispersion = xp.minimum(measured, DISPERSION_GROWTH * self.dispersion)
+        network, self.claims = train(
+            view.moved, counts, self.claims, self.generator.eta, self.finest, self.dispersion
         )
-        self.sentry = Sentry(self.law, self.lens.support, network)
+        # Old units go on growing a little. Where searches are costly, that is no reason for another.
+        won = before - self._unclaimed() - (OLD_GROWTH * (1 - before) if n > COSTLY_ROWS else 0)
+        self.found = xp.vecdot(counts, won) > max(MIN_ROWS, n / ROWS_PER_FIND)
+        table = self.weight_table + xp.zeros((len(counts), 1), xp.float32)
+        self.sentry = Sentry(self.law, self.lens.support, network, table)
         return self.sentry
 
-    def weigh_sample(self) -> Sums:
-        """Give the discriminator's rows new weights, and return their sums."""
+    def weigh_sample(self) -> None:
+        """Give the discriminator's rows new weights, and renew the account of them."""
         assert self.sentry
-        rows, view, volume = self.sample, self.view, self.frame.log_volume.float()
-        excess = excess_of(view, self.lens, self.sentry.network)
-        self.account = account_of(view, self.lens, excess, rows.counts, volume, self.dispersion)
-        at_edge = (rows.counts * at_the_edge(excess, view.rho)).sum(-1)
-        self.seen_at_edge = at_edge / (rows.counts * self.account.good).sum(-1)
-        weights, late = row_weights(self.rules.rule, excess, view.rho), len(self.history) >= LATE_ROUND
-        self.sample = rows._replace(weights=rows.weights.lerp(weights, LATE_MOVE) if late else weights)
-        return real_sums(view.y, view.d2, rows.counts * self.sample.weights, self.generator.eta, view.filled)
+        xp, rows, view, network = self.xp, self.sample, self.view, self.sentry.network
+        excess, volume = view.excess(network), xp.single(self.frame.log_volume)
+        known = excess if network.units.shape[1] else None
+        self.account = account_of(view, self.lens, known, rows.counts, volume, self.dispersion)
+        at_edge = xp.vecdot(rows.counts, at_the_edge(excess, view.rho))
+        self.seen_at_edge = at_edge / xp.vecdot(rows.counts, self.account.good)
+        weights = row_weights(self.weight_table, excess, view.rho)
+        if len(self.history) >= LATE_ROUND:
+            weights = rows.weights + LATE_MOVE * (weights - rows.weights)
+        self.sample = rows._replace(weights=weights)
 
     def _generated(self, draw: int) -> Sums:
         assert self.sentry
-        eta = self.generator.eta
-        rho = self.fake_rho.expand(len(eta), -1)
-        d2 = self.lens.own.quantile(rho).exp()
-        y = (self._directions(draw) if draw else self.fake_directions) * d2.sqrt()[..., None]
-        return fake_sums(
-            y, d2, fake_weights(self.rules.rule, self.sentry.network.excess(y), rho, self.seen_at_edge), eta
-        )
+        xp, eta, network = self.xp, self.generator.eta, self.sentry.network
+        rho = self.fake_rho + 0 * eta[:, None]
+        d2, weights = xp.exp(self.lens.own.quantile(rho)), taper(rho)
+        y = (self._directions(draw) if draw else self.fake_directions) * xp.sqrt(d2)[..., None]
+        if network.units.shape[1]:
+            weights = fake_weights(self.weight_table, network.excess(y), rho, self.seen_at_edge)
+        return fake_sums(y, d2, weights, eta)
 
-    def generate(self, real: Sums, total: Tensor, passing: bool = False, draws: int = 1) -> None:
+    def generate(self, real: Sums, total: AnyArray, passing: bool = False, draws: int = 1) -> None:
         """The generator's move, given the sums over real rows that count for `total`."""
-        fake = functools.reduce(operator.add, map(self._generated, range(draws)))
+        xp, fake = self.xp, functools.reduce(operator.add, map(self._generated, range(draws)))
         step, size = generator_step(real, fake, self.generator.eta, self.rules.eta is None)
         self.generator = self.generator.unwhiten(step)
-        self.lens = Lens(self.generator, real.support.float())
-        self.flat = ~(self.generator.inverse_root.abs().amax((1, 2)) <= 1 / THINNEST)
+        self.lens = Lens(self.generator, xp.single(real.support))
+        flat = ~(xp.amax(abs(self.generator.inverse_root), (1, 2)) <= 1 / THINNEST)
         worth = value(self.pays, self.account, self.reference, self.sample.counts)
         latest = Round(size, 1 / self.generator.eta, self.lens.support / total, self.dispersion, worth)
+        latest, self.flat, self.share, found = to_numpy((latest, flat, self.account.share, self.found))
         self.history = [*self.history, latest]
-        self.budget = self.budget.after(len(self.history), size, worth, self.found, passing)
+        self.budget = self.budget.after(len(self.history), latest.step, latest.value, found, passing)
         self.rules.on_round(latest)
+
+    def play_round(self) -> None:
+        """One round on the sample."""
+        self.discriminate()
+        self.weigh_sample()
+        rows, view = self.sample, self.view
+        real = real_sums(view.y, view.d2, rows.counts * rows.weights, self.generator.eta, view.filled)
+        self.generate(real, rows.counts.sum(-1))

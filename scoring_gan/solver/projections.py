@@ -7,128 +7,149 @@ from __future__ import annotations
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
-import torch
 from scipy import special
-from torch import Tensor
-from torch.nn.functional import normalize
 
-from .rows import histogram, take
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    moved,
+    namespace,
+)
+from ..base.student import normalised, squared_length
+from .rows import ranking
 
 # %% auto #0
-__all__ = ['BINS', 'WIDTH', 'LONGEST_STEP', 'radial_trend', 'trend_directions', 'best_distinct', 'crowded_directions', 'Profile',
-           'pursue', 'suspect_directions']
+__all__ = ['COMPANY_ROWS', 'BINS', 'WIDTH', 'CENTRES', 'LONGEST_STEP', 'radial_trend', 'trend_directions', 'best_distinct',
+           'crowded_directions', 'Profile', 'pursue', 'suspect_directions']
 
 # %% ../../nbs/2_solver/02_projections.ipynb #3e324dfa
-def radial_trend(y: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+def radial_trend(y: AnyArray, weights: AnyArray) -> tuple[AnyArray, AnyArray]:
     """How the radius depends on the direction: the vector s (batch, 1, p) and the matrix K."""
-    total = weights.sum(-1, keepdim=True).clamp_min(1)
-    radius = y.norm(dim=-1).clamp_min(1e-12)
-    centred = radius - (weights * radius).sum(-1, keepdim=True) / total
-    scaled = weights * centred / (weights * centred.square()).sum(-1, keepdim=True).clamp_min(1e-6).sqrt()
-    directions = y * (math.sqrt(y.shape[-1]) / radius)[..., None]
-    return scaled[:, None] @ directions, (directions * scaled[..., None]).mT @ directions
+    xp, total = namespace(y), weights.sum(-1)
+    radius = xp.sqrt(xp.maximum(squared_length(y), 1e-24))
+    centred = radius - (xp.vecdot(weights, radius) / xp.maximum(total, 1))[:, None]
+    scaled, stretch = weights * centred, math.sqrt(y.shape[-1]) / radius
+    scaled *= stretch / xp.sqrt(xp.maximum(xp.vecdot(scaled, centred), 1e-6))[:, None]
+    return scaled[:, None] @ y, (y * (scaled * stretch)[..., None]).mT @ y
 
 
-def trend_directions(y: Tensor, weights: Tensor) -> Tensor:
+def trend_directions(y: AnyArray, weights: AnyArray) -> AnyArray:
     """The skewness and extreme kurtosis directions."""
-    skewness, kurtosis = radial_trend(y, weights)
-    axes = torch.linalg.eigh(kurtosis).eigenvectors.mT
-    return torch.cat([normalize(skewness, dim=-1), axes[:, :2], axes[:, -2:]], 1)
+    xp, (skewness, kurtosis) = namespace(y), radial_trend(y, weights)
+    axes = xp.eigh(kurtosis)[1].mT
+    return xp.concat([normalised(skewness), axes[:, :2], axes[:, -2:]], 1)
 
 # %% ../../nbs/2_solver/02_projections.ipynb #92017526
-def best_distinct(directions: Tensor, merit: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def best_distinct(directions: AnyArray, merit: AnyArray, count: int) -> tuple[AnyArray, AnyArray]:
     """The best `count` directions and their merits. A near copy of a better direction has merit -1."""
-    merit, order = merit.sort(dim=-1, descending=True, stable=True)
-    directions = take(directions, order)
+    xp, order = namespace(merit), ranking(merit)
+    directions = xp.take(directions, order)
     alike = 0.7 if directions.shape[-1] > 8 else 0.9  # in few columns, unrelated directions are close too
-    copy = ((directions @ directions.mT).abs() > alike).triu(1).any(1)
-    merit, order = merit.masked_fill(copy, -1).sort(dim=-1, descending=True, stable=True)
-    return take(directions, order[:, :count]), merit[:, :count]
+    first_alike = xp.single(abs(directions @ directions.mT) > alike).argmax(-1)
+    merit = xp.where(first_alike < xp.arange(merit.shape[1]), -1, xp.take(merit, order))
+    order = ranking(merit)[:, :count]
+    return xp.take(directions, order), xp.take(merit, order)
+
+
+COMPANY_ROWS = 5000  # Enough to find company in
 
 
 def crowded_directions(
-    y: Tensor,
-    weights: Tensor,
+    y: AnyArray,
+    weights: AnyArray,
     tries: int,  # How many rows to try
     count: int,  # How many directions to return
     turn: int = 0,  # Each turn tries the next rows
-) -> Tensor:
+) -> AnyArray:
     """The directions of the rows that have the most company."""
-    y, weights = (part[:, : max(5000, 5 * tries)] for part in (y, weights))  # enough to find company in
-    _, n, p = y.shape
-    queue = (torch.arange(n, device=y.device) - turn * tries) % n + n * (
-        weights < weights.mean(-1, keepdim=True) / 2
-    )
-    tried = queue.topk(min(tries, n), largest=False).indices
-    company = []
-    for block in torch.split(tried, max(y.shape[-1] // 4, 2**18 // n, 1), -1):
-        beyond = (normalize(take(y, block), dim=-1) @ y.mT).sub_(min(3, 0.6 * math.sqrt(p))).clamp_(0, 2)
-        beyond.scatter_(-1, block[..., None], 0)  # a row is no company for itself
-        company.append((weights[:, None] @ beyond.square_().mT)[:, 0])
-    merit, best = torch.cat(company, -1).topk(min(8 * count, tried.shape[1]))
-    return best_distinct(normalize(take(y, tried.gather(-1, best)), dim=-1), merit, count)[0]
+    y, weights = (part[:, : max(COMPANY_ROWS, 5 * tries)] for part in (y, weights))
+    xp, (_, n, p) = namespace(y), y.shape
+    light = weights < weights.sum(-1, keepdims=True) / (2 * n)
+    tried = ((xp.arange(n) - turn * tries) % n + n * light).argsort(-1)[:, :tries]
+    rows, near = xp.take(y, tried), min(3, 0.6 * math.sqrt(p))
+
+    def company(along: AnyArray) -> AnyArray:
+        along -= near
+        along = xp.clip_in_place(along, 0, 2)
+        along *= along
+        return along
+
+    directions, size = normalised(rows), max(p // 4, xp.cells_at_once // n, 1)
+    blocks = (directions[:, first : first + size] for first in range(0, tried.shape[1], size))
+    merit = xp.concat([company(block @ y.mT) @ weights[..., None] for block in blocks], 1)[..., 0]
+    merit -= company(xp.vecdot(directions, rows)) * xp.take(weights, tried)  # a row is no company for itself
+    best = ranking(merit)[:, : 8 * count]
+    return best_distinct(xp.take(directions, best), xp.take(merit, best), count)[0]
 
 # %% ../../nbs/2_solver/02_projections.ipynb #91835fd5
 BINS, WIDTH = 64, 12 / 64
+CENTRES = (np.arange(BINS) + 0.5 - BINS / 2) * WIDTH
 
 
 @functools.cache
-def _grid(blur: float, device: torch.device) -> tuple[Tensor, ...]:
-    """Bin centres, the blur, the blurred normal curve, and the matrix that differentiates across bins."""
-    centres = (np.arange(BINS) + 0.5 - BINS / 2) * WIDTH
-    gaps = (centres[:, None] - centres) / blur
-    kernel = special.softmax(-(gaps**2).clip(max=80) / 2, axis=1)
-    normal = special.ndtr(centres + WIDTH / 2) - special.ndtr(centres - WIDTH / 2)
-    parts = centres, kernel, normal @ kernel, np.gradient(np.eye(BINS), WIDTH, axis=1)
-    return tuple(torch.tensor(part, dtype=torch.float32, device=device) for part in parts)
+def _grid(blur: float, xp: Any) -> tuple[AnyArray, ...]:
+    """The blur, the blurred normal curve, and the matrices that differentiate once and twice across bins."""
+    kernel = np.exp(-(((CENTRES[:, None] - CENTRES) / blur) ** 2).clip(max=80) / 2)
+    kernel /= kernel.sum(1, keepdims=True)
+    normal = special.ndtr(CENTRES + WIDTH / 2) - special.ndtr(CENTRES - WIDTH / 2)
+    derivative = np.gradient(np.eye(BINS), WIDTH, axis=1)
+    return moved(
+        [np.float32(part) for part in (kernel, normal @ kernel, derivative, derivative @ derivative)], xp
+    )
 
 
 class Profile:
-    """Blurred histograms of `values` (batch, k, n), beside those of a standard normal. Spoils `values`."""
+    """Blurred histograms of `places` (batch, k, n), beside those of a standard normal.
 
-    def __init__(self, values: Tensor, weights: Tensor, blur: float = 0.2) -> None:
-        self.centres, kernel, normal, self.derivative = _grid(blur, values.device)
-        self.bins = values.div_(WIDTH).add_(BINS / 2).clamp_(0, BINS - 1).int().long()  # quicker in two steps
-        self.counts = histogram(self.bins, weights[:, None], BINS)
+    The places are in units of `WIDTH`, and are spoiled.
+    """
+
+    def __init__(self, places: AnyArray, weights: AnyArray, blur: float = 0.2) -> None:
+        xp = namespace(places)
+        kernel, normal, *_ = _grid(blur, xp)
+        places += BINS / 2
+        self.bins = xp.as_index(xp.clip_in_place(places, 0, BINS - 1))
+        self.counts = xp.histogram(self.bins, weights[:, None], BINS)
         self.seen, self.expected = self.counts @ kernel, weights.sum(-1)[:, None, None] * normal
-        self.log_ratio = ((self.seen + 0.2) / (self.expected + 0.2)).log()
+        self.log_ratio = xp.log((self.seen + 0.2) / (self.expected + 0.2))
+        self.evidence = xp.vecdot(self.seen, self.log_ratio)
 
 # %% ../../nbs/2_solver/02_projections.ipynb #3c9f1c96
 LONGEST_STEP = 0.6  # About 30 degrees
 
 
 def pursue(
-    y: Tensor, weights: Tensor, directions: Tensor, steps: int, blur: float = 0.2
-) -> tuple[Tensor, Tensor]:
+    y: AnyArray, weights: AnyArray, directions: AnyArray, steps: int, blur: float = 0.2
+) -> tuple[AnyArray, AnyArray]:
     """Sharpen `directions` (batch, k, p). Returns them with their evidence in nats."""
-    best, most = directions, directions.new_zeros(directions.shape[:2])
-    weighted, columns = y * weights[..., None], y.mT.contiguous()
-    for step in range(steps + 1):
-        profile = Profile(directions @ columns, weights, blur)
-        evidence = (profile.seen * profile.log_ratio).sum(-1) * directions.norm(dim=-1).round()
-        best, most = directions.where((evidence > most)[..., None], best), most.maximum(evidence)
-        if step < steps:
-            slope = profile.log_ratio @ profile.derivative
-            gradient = slope.gather(-1, profile.bins) @ weighted
-            bend = (profile.counts * (slope @ profile.derivative)).sum(-1, keepdim=True)
-            along = (gradient * directions).sum(-1, keepdim=True)
-            across = gradient - along * directions
-            curvature = (along - bend).maximum(across.norm(dim=-1, keepdim=True) / LONGEST_STEP)
-            directions = normalize(directions + across / curvature.clamp_min(1e-9), dim=-1)
-    return best, most
+    xp = namespace(y)
+    *_, once, twice = _grid(blur, xp)
+    columns, weighted = y.mT, y * weights[..., None] if steps else y
+    profile, usable = Profile(directions / WIDTH @ columns, weights, blur), squared_length(directions) > 0.5
+    best, most = directions, xp.maximum(profile.evidence, 0)
+    for _ in range(steps):
+        gradient = xp.gather(profile.log_ratio @ once, profile.bins) @ weighted
+        along, bend = xp.vecdot(gradient, directions), xp.vecdot(profile.counts, profile.log_ratio @ twice)
+        across = gradient - along[..., None] * directions
+        curvature = xp.maximum(along - bend, xp.sqrt(squared_length(across)) / LONGEST_STEP + 1e-9)
+        directions = normalised(directions + across / curvature[..., None])
+        profile = Profile(directions / WIDTH @ columns, weights, blur)
+        best = xp.where((profile.evidence > most)[..., None], directions, best)
+        most = xp.maximum(most, profile.evidence)
+    return best, most * usable
 
 # %% ../../nbs/2_solver/02_projections.ipynb #17b99134
 def suspect_directions(
-    y: Tensor,
-    weights: Tensor,
-    hunches: Tensor,  # Directions worth trying, (batch, k, p)
+    y: AnyArray,
+    weights: AnyArray,
+    guesses: AnyArray,  # Directions worth trying, (batch, k, p)
     count: int,
     steps: int = 3,  # Under the wide blur
-) -> tuple[Tensor, Tensor]:
+) -> tuple[AnyArray, AnyArray]:
     """The `count` distinct directions along which the rows are least Gaussian, and their evidence."""
     spare = min(80, 40_000 // y.shape[1], 10 * y.shape[2])
-    candidates = torch.cat([hunches, trend_directions(y, weights), normalize(y[:, :spare], dim=-1)], 1)
+    candidates = namespace(y).concat([guesses, trend_directions(y, weights), normalised(y[:, :spare])], 1)
     rough, _ = best_distinct(*pursue(y, weights, candidates, steps, blur=0.4), max(count, 12, spare // 2))
     return best_distinct(*pursue(y, weights, rough, steps=3, blur=0.22), count)

@@ -5,43 +5,48 @@
 # %% ../../nbs/2_solver/07_search.ipynb #8b7cdb83
 from __future__ import annotations
 
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
+import numpy as np
 
-from .projections import Profile, crowded_directions, suspect_directions
-from .rows import take
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    namespace,
+)
+from .projections import CENTRES, WIDTH, Profile, crowded_directions, suspect_directions
+from .rows import ranking
 
 # %% auto #0
-__all__ = ['propose']
+__all__ = ['MOST_NEW', 'ZONES', 'propose']
 
 # %% ../../nbs/2_solver/07_search.ipynb #c9ad7431
+MOST_NEW = 16  # Units from one search
+ZONES = np.float32(
+    [CENTRES < -1, CENTRES > 1, abs(CENTRES) <= 1, (abs(CENTRES) > 1) / 2]
+)  # The last is both flanks
+
+
 def propose(
-    y: Tensor,
-    rho: Tensor,  # The normal score of each row's radius
-    weights: Tensor,  # Of the rows, less what is already claimed
+    y: AnyArray,
+    rho: AnyArray,  # The normal score of each row's radius
+    weights: AnyArray,  # Of the rows, less what is already claimed
     tries: int,  # How many rows to try as directions
     turn: int = 0,  # Each turn tries the next rows
-) -> Tensor:
+) -> AnyArray:
     """First claims (batch, new units, n) on the unclaimed part of each row."""
-    directions, merit = suspect_directions(y, weights, crowded_directions(y, weights, tries, 15, turn), 16)
-    profile = Profile(torch.cat([directions @ y.mT, rho[:, None]], 1), weights)
+    xp, guesses = namespace(y), crowded_directions(y, weights, tries, MOST_NEW - 1, turn)
+    directions, merit = suspect_directions(y, weights, guesses, MOST_NEW)
+    profile = Profile(xp.concat([directions @ y.mT, rho[:, None]], 1) / WIDTH, weights)
 
-    least = 4 + y.shape[-1] / 4
-    noise = 0.8 * (profile.expected + 1).sqrt()  # about 1.5 standard deviations of a blurred count
-    excess = ((profile.seen - profile.expected - noise) / profile.seen.clamp_min(1e-3)).clamp_min(0)
-    evidence = (excess > 0) * (profile.seen * profile.log_ratio - profile.seen + profile.expected)
-    left, right = profile.centres < -1, profile.centres > 1
-    zones = torch.stack([left, right, ~(left | right), (left | right) / 2]).to(y)
-
-    worth = evidence @ zones.T * pad(merit > 0, (0, 1), value=True)[..., None]  # near copies are worth 0
-    weaker_flank = worth[..., :2].amin(-1)
-    worth[..., 3] *= 2 * ((weaker_flank > least) & (weaker_flank == weaker_flank.amax(-1, keepdim=True)))
-    worth, order = worth.flatten(1).sort(dim=-1, descending=True, stable=True)
-    count = int((worth[:, :16] > least).sum(-1).max())
-    turns = (order[:, :count] == 4 * directions.shape[1] + 1).byte().argsort(dim=-1, stable=True)
-    worth, order = worth.gather(-1, turns), order.gather(-1, turns)
-    view, chosen = order // 4, zones[order % 4] * (worth[..., None] > least)
-    wanted = ((2 * take(excess, view)).clamp_max(1) * chosen).gather(-1, take(profile.bins, view))
-    left_by_stronger = pad((1 - wanted).cumprod(1), (0, 0, 1, 0), value=1)[:, :-1]
-    return wanted * left_by_stronger
+    least, zones, surplus = 4 + y.shape[-1] / 4, xp.asarray(ZONES), profile.seen - profile.expected
+    noise = 0.8 * xp.sqrt(profile.expected + 1)  # about 1.5 standard deviations of a blurred count
+    excess = xp.maximum((surplus - noise) / xp.maximum(profile.seen, 1e-3), 0)
+    worth = (excess > 0) * (profile.seen * profile.log_ratio - surplus) @ zones.T
+    worth[:, :-1] *= merit[..., None] > 0  # near copies are worth 0
+    weaker_flank = xp.minimum(worth[..., 0], worth[..., 1])
+    worth[..., 3] *= 2 * ((weaker_flank > least) & (weaker_flank == xp.amax(weaker_flank, -1, keepdims=True)))
+    worth = worth.reshape(len(y), -1)
+    order = ranking(worth)[:, : xp.at_most((worth > least).sum(-1), MOST_NEW)]
+    order = xp.take(order, ranking(xp.single(order != 4 * directions.shape[1] + 1)))  # large radii last
+    view, chosen = order // 4, zones[order % 4] * (xp.take(worth, order)[..., None] > least)
+    wanted = xp.gather(xp.minimum(2 * xp.take(excess, view), 1) * chosen, xp.take(profile.bins, view))
+    wanted[:, 1:] *= (1 - wanted[:, :-1]).cumprod(1)  # what stronger zones have left
+    return wanted

@@ -11,22 +11,30 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from ..base.arrays import require_real
 from ..base.modes import full_float32
+from scoring_gan.base.namespaces import (
+    NUMPY,
+    AnyArray,
+    moved,
+    namespace,
+    on_device,
+    pick,
+    to_numpy,
+)
 from ..base.result import Fit, Round
-from ..game.scores import ScoringRule, as_rule, require_slope
+from ..game.scores import ScoringRule
 from .contest import Samples, best_games
-from .discriminator import MIN_ROWS
 from .lens import Sentry
 from .play import Game, Rules
-from .rows import sample_order, take
+from .rows import sample_order
 from .step import Sums
 
 # %% auto #0
-__all__ = ['PASSES', 'sample_size', 'Feed', 'chunk_rows', 'solve_batch', 'solve']
+__all__ = ['PASSES', 'THREADED_CELLS', 'sample_size', 'Feed', 'chunk_rows', 'Tables', 'solve_batch', 'solve']
 
 # %% ../../nbs/2_solver/14_solve.ipynb #81947744
 def sample_size(n: int, p: int) -> int:
@@ -41,115 +49,133 @@ class Feed(NamedTuple):
     sums: Callable[[Sentry], Sums]
 
 
-def chunk_rows(p: int, device: torch.device) -> int:
-    """How many rows to take at a time."""
-    return max((2**18 if device.type == "cpu" else 2**26) // p, 4 * p)
+def chunk_rows(x: AnyArray) -> int:
+    """How many of these rows to take at a time."""
+    return max(namespace(x).cells_at_once // x.shape[-1], 4 * x.shape[-1])
 
 
-def _pass_over(
-    sentry: Sentry, x: Tensor, counts: Tensor, weights: Tensor, rule: ScoringRule
-) -> tuple[Tensor, Sums]:
-    chunks = zip(
-        *(torch.split(part, chunk_rows(x.shape[-1], x.device), 1) for part in (x, counts, weights)),
-        strict=True,
-    )
-    weighed, total = [], list[Sums]()
-    for chunk in chunks:
-        new, sums = sentry.weigh(chunk[0], chunk[1], chunk[2], rule)
-        weighed.append(new)
-        total = [functools.reduce(operator.add, total, sums)]
-    return torch.cat(weighed, -1), total[0]
+class Tables(NamedTuple):
+    """All the rows that are at hand."""
+
+    x: AnyArray
+    counts: AnyArray
+    sampled: AnyArray  # The numbers of the discriminator's rows
+    gappy: bool  # Whether x may hold NaN
+
+
+def _pass_over(sentry: Sentry, table: Tables, weights: AnyArray) -> Sums:
+    """The sums over all the rows. Their `weights` are renewed in place."""
+    size, sums = chunk_rows(table.x), list[Sums]()
+    for first in range(0, weights.shape[1], size):
+        rows = np.s_[:, first : first + size]
+        weights[rows], more = sentry.weigh(table.x[rows], table.counts[rows], weights[rows], table.gappy)
+        sums = [functools.reduce(operator.add, sums, more)]
+    return sums[0]
 
 # %% ../../nbs/2_solver/14_solve.ipynb #17fccd0a
 PASSES = 2
 
 
-def _on_all_rows(
-    game: Game, x: Tensor, counts: Tensor, sampled: Tensor, weights: Tensor, feed: Feed | None
-) -> Tensor:
-    """One round on all of a long table. Returns the weights of the rows at hand."""
-    sentry = game.discriminate()
+def _on_all_rows(game: Game, table: Tables, weights: AnyArray, feed: Feed | None) -> None:
+    """One round on all of a long table. It renews the `weights` of the rows at hand."""
+    xp, sentry = game.xp, game.discriminate()
+    game.weigh_sample()
     if feed:
-        game.weigh_sample()
-        game.generate(
-            feed.sums(sentry), counts.new_full((1,), feed.rows), True, 1 + feed.rows // (10 * game.fakes)
-        )
-        return weights.scatter(-1, sampled, game.sample.weights)
-    weights, real = _pass_over(sentry, x, counts, weights, game.rules.rule)
-    game.sample = game.sample._replace(weights=take(weights, sampled))
-    game.generate(real, counts.sum(-1), True)
-    return weights
+        weights[0, table.sampled[0]] = game.sample.weights[0]
+        game.generate(moved(feed.sums(sentry), xp), feed.rows, True, 1 + feed.rows // (10 * game.fakes))
+    else:
+        game.generate(_pass_over(sentry, table, weights), table.counts.sum(-1), True)
 
 
-def _finished(game: Game, x: Tensor, counts: Tensor, sampled: Tensor, rounds: int, feed: Feed | None) -> Fit:
-    weights, long = (
-        torch.zeros_like(counts).scatter(-1, sampled, game.sample.weights),
-        feed or sampled.shape != counts.shape,
-    )
+def _finished(game: Game, table: Tables, rounds: int, feed: Feed | None) -> Fit:
+    weights, long = 0 * table.counts, feed or table.sampled.shape != table.counts.shape
+    weights[0, table.sampled[0]] = game.sample.weights[0]
     converged = game.budget.converged(False) & (not long)
     while long and not (converged or game.flat or len(game.history) >= rounds):
-        weights, converged = (
-            _on_all_rows(game, x, counts, sampled, weights, feed),
-            game.budget.converged(True),
-        )
-    lookout = game.sentry if (game.claims.parts[0] @ game.sample.counts[0] >= MIN_ROWS).any() else None
-    played = sampled.new_full((1,), len(game.history))
+        _on_all_rows(game, table, weights, feed)
+        converged = game.budget.converged(True)
+    players = game.sentry if game.claims.parts.shape[1] else None
+    played = np.array([len(game.history)])
     return Fit(
-        game.law, weights, game.lens.support, played, converged & ~game.flat, game.flat, game.history, lookout
+        game.law, weights, game.lens.support, played, converged & ~game.flat, game.flat, game.history, players
     )
 
 
-def _solve(x: Tensor, counts: Tensor, rules: Rules, rounds: int, feed: Feed | None) -> list[Fit]:
-    batch, n, p = x.shape
-    sampled = sample_order(x, counts)[:, : n if feed else sample_size(n, p)]
-    total = counts.new_full((batch,), feed.rows) if feed else counts.sum(-1)
-    samples = Samples.of(take(x, sampled), take(counts, sampled), total)
-    if feed or sampled.shape[1] < n:
+def _solve(x: AnyArray, counts: AnyArray, rules: Rules, rounds: int, feed: Feed | None) -> list[Fit]:
+    xp, (_, n, p) = namespace(x), x.shape
+    total, least, sum_of_cells = to_numpy((counts.sum(-1), counts.min(), x.sum()))
+    if not (least >= 0 and (total > p).all()):
+        raise ValueError("counts must be at least 0, and add up to more than p rows.")
+    tables = Tables(
+        x, counts, sample_order(x, counts)[:, : n if feed else sample_size(n, p)], math.isnan(sum_of_cells)
+    )
+    some = xp.take(x, tables.sampled), xp.take(counts, tables.sampled)
+    samples = Samples.of(*some, 0 * total + feed.rows if feed else total, tables.gappy)
+    if feed or tables.sampled.shape[1] < n:
         games = best_games(samples, rules, rounds - PASSES, lambda budget: budget.calm)
     else:
         games = best_games(samples, rules, rounds, lambda budget: budget.converged(False))
-    return [
-        _finished(game, x[k, None], counts[k, None], sampled[k, None], rounds, feed)
-        for k, game in enumerate(games)
-    ]
+    return [_finished(game, pick(tables, slice(k, k + 1)), rounds, feed) for k, game in enumerate(games)]
+
+
+THREADED_CELLS = 2**18  # From which several of torch's threads beat NumPy's one
+
+
+def _quickest(x: AnyArray) -> Any:
+    """The namespace in which to solve x."""
+    device = namespace(x).device
+    threaded = math.prod(x.shape) >= THREADED_CELLS and torch.get_num_threads() > 1
+    return on_device(device) if threaded or device.type != "cpu" else NUMPY
 
 
 def solve_batch(
-    x: Tensor,  # Tables (batch, n, p) on any device, finite but for NaN in missing cells
-    counts: Tensor | None = None,  # How many times each row counts, (batch, n)
+    x: AnyArray,  # Tables (batch, n, p): a tensor on any device, or an array. NaN marks a missing cell
+    counts: AnyArray | None = None,  # How many times each row counts, (batch, n)
     *,
-    rule: str | ScoringRule = "quadratic",
+    rule: str | ScoringRule = "quadratic",  # The scoring rule, or its name
     dof: float | None = None,  # None to learn the tails, inf for a Gaussian
     seed: int = 0,  # Of the generated rows
-    max_rounds: int = 60,
+    max_rounds: int = 60,  # After which a game stops, converged or not
     patience: float = 1,  # Divides the step at which the game stops
-    on_round: Callable[[Round], object] = lambda latest: None,
+    on_round: Callable[[Round], object] = lambda latest: None,  # Called after each round
     feed: Feed | None = None,  # The whole table, if x is only a sample of one
-) -> list[Fit]:
+) -> list[Fit]:  # One for each table, in tensors beside x or in arrays, as x is
     """Fit a Student t to the majority of each table. A collinear table is marked `flat`."""
-    rule = as_rule(rule)
-    require_slope(rule)
     require_real(x)
     require_real(counts)
     if x.ndim != 3:
         raise ValueError(
             f"x must have shape (batch, n, p), not {tuple(x.shape)}; pass x[None] for one table."
         )
-    counts = (
-        torch.ones_like(x[..., 0], dtype=torch.float32) if counts is None else counts.to(x.device).float()
-    )
-    if counts.shape != x.shape[:2] or not (counts >= 0).all() or not (counts.sum(-1) > x.shape[-1]).all():
-        raise ValueError("counts must have shape (batch, n), be at least 0, and add up to more than p rows.")
-    _, n, p = x.shape
+    if counts is not None and counts.shape != x.shape[:2]:
+        raise ValueError(
+            f"counts must have shape (batch, n), here {tuple(x.shape[:2])}, not {tuple(counts.shape)}."
+        )
+    (batch, n, p), xp, theirs = x.shape, _quickest(x), namespace(x)
     tries = max(256 + 128 * (n > 2000), int(0.6 * math.sqrt((min(feed.rows, 30 * n) if feed else n) * p)))
-    rules = Rules(rule, None if dof is None else 1 / dof, seed, tries, patience, on_round)
+    rules = Rules(
+        rule,
+        None if dof is None else 1 / dof,
+        seed,
+        tries,
+        patience,
+        lambda latest: on_round(moved(latest, theirs)),
+    )
     # Once it has freed a block this large, glibc reuses smaller ones and stops mapping fresh pages for each.
-    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
-    with torch.inference_mode(), torch.autocast(x.device.type, enabled=False), full_float32():
-        return _solve(x, counts, rules, max_rounds, feed)
+    np.empty(31 * 2**20, np.uint8)
+    with (
+        torch.inference_mode(),
+        torch.autocast(xp.device.type, enabled=False),
+        full_float32(),
+        np.errstate(all="ignore"),
+    ):
+        x, counts = moved((x if x.dtype == theirs.float32 else theirs.double(x), counts), xp)
+        counts = xp.full((batch, n), 1, xp.float32) if counts is None else xp.single(counts)
+        fits = _solve(x, counts, rules, max_rounds, feed)
+        return fits if xp is theirs is NUMPY else moved(fits, theirs)
 
 
-def solve(x: Tensor, counts: Tensor | None = None, **options: Any) -> Fit:
+def solve(x: AnyArray, counts: AnyArray | None = None, **options: Any) -> Fit:
     """`solve_batch` for a batch of one table."""
     (fit,) = solve_batch(x, counts, **options)
     return fit

@@ -5,156 +5,200 @@
 # %% ../../nbs/2_solver/05_start.ipynb #65982562
 from __future__ import annotations
 
+import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+import numpy as np
 
+from ..base.arrays import Index
 from ..base.gaps import Filled, Gaps, gap_noise
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    moved,
+    namespace,
+    pick,
+    to_numpy,
+)
 from ..base.radial import RadialLaw, fixed_law, to_radius
-from ..base.student import FAR, Student, pull, squared_length
+from ..base.student import FAR, Student, normalised, pull, squared_length
 from .projections import best_distinct, crowded_directions, pursue, suspect_directions
 from .rows import median, moments
 from .tails import choose_tails
 from .under import share_under
 
 # %% auto #0
-__all__ = ['TILTED_ROWS', 'SEARCH_STEPS', 'MOST_CUTS', 'BAND_ROWS', 'ROWS_PER_COLUMN', 'CLEAN_CUT', 'grain', 'column_scales',
-           'is_flat', 'Start', 'completed', 'beyond_noise', 'robust_starts']
+__all__ = ['SCALE_ROWS', 'SETTLING_STEPS', 'BAND_WIDTH', 'TILTED_ROWS', 'SEARCH_STEPS', 'MOST_CUTS', 'BAND_ROWS',
+           'ROWS_PER_COLUMN', 'CLEAN_CUT', 'FLANK', 'LEAST_CUT', 'FIRST_SEARCH', 'grain', 'Units', 'is_flat', 'Start',
+           'completed', 'beyond_noise', 'Search', 'later_rows', 'robust_starts']
 
 # %% ../../nbs/2_solver/05_start.ipynb #ba270da0
-def grain(x: Tensor) -> Tensor:
+def grain(x: AnyArray) -> AnyArray:
     """The least positive gap in each column (batch, p) whose values mostly repeat; 0 for other columns."""
-    gaps = x.mT.sort(-1).values.diff(dim=-1)
-    least = gaps.masked_fill(~(gaps > 0), math.inf).amin(-1).nan_to_num(posinf=1)
-    return least * (2 * (gaps == 0).sum(-1) >= gaps.shape[-1])
-
-
-def column_scales(x: Tensor, weights: Tensor) -> Student:
-    """Uncorrelated columns, with the median for a centre and the MAD for a scale."""
-    seen = weights[:, None] * ~x.mT.isnan()
-    centre = median(x.mT, seen)
-    spread = median((x.mT - centre).abs(), seen)[..., 0]
-    spread = spread if (spread > 0).all() else spread.where(spread > 0, grain(x))
-    spread = spread.where(spread > 0, 1)
-    return Student(centre[..., 0], spread.diag_embed(), x.new_zeros(len(x))).knowing(
-        (1 / spread).diag_embed()
-    )
+    xp = namespace(x)
+    ordered = xp.sort(x.mT)
+    gaps = ordered[..., 1:] - ordered[..., :-1]
+    least = xp.amin(xp.where(gaps > 0, gaps, math.inf), -1)
+    return xp.where(least < math.inf, least, 1) * (2 * (gaps == 0).sum(-1) >= gaps.shape[-1])
 
 # %% ../../nbs/2_solver/05_start.ipynb #9327e9ed
-def _ridge(p: int) -> float:
-    return 4e-15 * (p + 20)
+SCALE_ROWS = 600  # Enough for a rough centre and scale
 
 
-def is_flat(law: Student) -> Tensor:
+class Units(NamedTuple):
+    """A centre and a scale for each column, (batch, p)."""
+
+    centre: AnyArray
+    spread: AnyArray
+
+    @classmethod
+    def of(cls, x: AnyArray, weights: AnyArray) -> Units:
+        """The median and the MAD."""
+        xp = namespace(x)
+        columns = xp.contiguous(x.mT)
+        seen = weights[:, None] * ~xp.isnan(columns)
+        centre = median(columns, seen)
+        spread = median(abs(columns - centre), seen)[..., 0]
+        if xp.maybe(~(spread > 0)):
+            spread = xp.where(spread > 0, spread, grain(x))
+            spread = xp.where(spread > 0, spread, 1)
+        return cls(centre[..., 0], spread)
+
+    def standardised(self, x: AnyArray) -> AnyArray:
+        z = x - self.centre[:, None]
+        z /= self.spread[:, None]
+        return namespace(x).clip_in_place(z, -FAR, FAR)
+
+    def restored(self, law: Student) -> Student:
+        """A law of the standardised rows, in the units of the table."""
+        return Student(self.centre + self.spread * law.location, self.spread[..., None] * law.root, law.eta)
+
+
+def _ridge(x: AnyArray) -> float:
+    return 18 * float(namespace(x).finfo(x.dtype).eps) * (x.shape[-1] + 20)
+
+
+def is_flat(law: Student) -> AnyArray:
     """Whether each law's columns are collinear to working precision."""
-    thinnest = torch.linalg.svdvals(law.root / law.spread[..., None])[:, -1]
-    return thinnest.square() < 3 * _ridge(law.root.shape[-1])
+    return ~(squared_length(law.scaled_inverse).sum(-1) < 1 / (3 * _ridge(law.root)))
 
 
-def _ellipse(x: Tensor, weights: Tensor, extra: Tensor | float = 0) -> Student:
-    mean, covariance = moments(x, weights)
+def _ellipse(x: AnyArray, weights: AnyArray, extra: AnyArray | float = 0) -> Student:
+    xp, (mean, covariance) = namespace(x), moments(x, weights)
     covariance = covariance + extra
-    ridge = _ridge(x.shape[-1]) * covariance.diagonal(dim1=1, dim2=2).clamp_min(1e-6)
-    return Student(mean, torch.linalg.cholesky(covariance + ridge.diag_embed()), x.new_zeros(len(x)))
+    ridge = xp.diagonal_matrix(_ridge(x) * xp.maximum(covariance.diagonal(0, 1, 2), 1e-6))
+    return Student(mean, xp.cholesky(covariance + ridge), xp.zeros(len(x), x.dtype))
 
 
-def _discount(y: Tensor, weights: Tensor) -> Tensor:
-    spread = 2 / (9 * y.shape[-1])  # Wilson-Hilferty: the cube root of χ²/p is normal with this variance
-    d2 = squared_length(y)
-    edge = median(d2, weights).clamp_min(1e-30) * (1 + 2.5 * math.sqrt(spread) / (1 - spread)) ** 3
-    return (edge / d2).clamp_max(1) * (2 - d2 / (2 * edge)).clamp(0, 1)
+def _discount(d2: AnyArray, weights: AnyArray, p: int) -> AnyArray:
+    spread = 2 / (9 * p)  # Wilson-Hilferty: the cube root of χ²/p is normal with this variance
+    xp, factor = namespace(d2), (1 + 2.5 * math.sqrt(spread) / (1 - spread)) ** 3
+    ratio = d2 / (xp.maximum(median(d2, weights), 1e-30) * factor)
+    return (2 - ratio / 2).clip(0, 1) / xp.maximum(ratio, 1)
 
 
 class Start(NamedTuple):
-    """An ellipse, and the rows behind it."""
+    """An ellipse, and the rows (batch, n) behind it."""
 
     frame: Student
-    kept: Tensor  # (batch, n): the rows' weights, less what was cut
-    discount: Tensor  # (batch, n): a further factor, by distance
-    suspect: Tensor  # (batch, n): the rows along the least Gaussian direction that was left
+    y: AnyArray  # The rows that it has whitened, in float32
+    d2: AnyArray
+    kept: AnyArray  # The rows' weights, less what was cut
+    discount: AnyArray  # A further factor, by distance
+    eta: AnyArray  # (batch,): the tails that suit the distances
+    scale: AnyArray  # (batch,): the factor on the scatter that goes with them
+    suspect: AnyArray  # The rows along the least Gaussian direction that was left
 
-    def put(self, chosen: Tensor, others: Start) -> Start:
+    def put(self, chosen: Index, others: Start) -> Start:
         """With `others` for the chosen tables."""
-        rows = (old.index_put((chosen,), new) for old, new in zip(self[1:], others[1:], strict=True))
-        return Start(self.frame.put(chosen, others.frame), *rows)
+        xp = namespace(self.y)
+        index = xp.asarray(chosen)
+        rest = (xp.put(old, index, new) for old, new in zip(self[1:], others[1:], strict=True))
+        return Start(self.frame.put(index, others.frame), *rest)
 
 
-def _settle(x: Tensor, weights: Tensor, kept: Tensor, discount: Tensor) -> tuple[Start, Tensor]:
-    """Alternate ellipse and discount. Also returns the whitened rows."""
-    volume, counted = x.new_full((len(x),), math.inf), kept * discount
-    for _ in range(8):
-        ellipse = _ellipse(x, counted + 1e-60 * weights)
-        y = ellipse.whiten(x)
-        discount = _discount(y, weights)
-        previous, volume = volume, ellipse.root.diagonal(dim1=1, dim2=2).log().sum(-1)
-        settled = (volume - previous).abs() < 0.1 * max(1, x.shape[-1] / 50)
-        if settled.all():
+SETTLING_STEPS = 8
+
+
+def _settle(x: AnyArray, weights: AnyArray, kept: AnyArray, discount: AnyArray) -> Start:
+    """Alternate ellipse and discount."""
+    xp, p = namespace(x), x.shape[-1]
+    volume, counted, floor = math.inf, kept * discount, 1e-60 * xp.double(weights)
+    for step in range(SETTLING_STEPS):
+        ellipse = _ellipse(x, counted + floor)
+        d2 = squared_length(y := ellipse.whiten_single(x))
+        discount = _discount(d2, weights, p)
+        previous, volume = volume, xp.log(ellipse.root.diagonal(0, 1, 2)).sum(-1)
+        settled = abs(volume - previous) < 0.1 * max(1, p / 50)
+        if step and settled.all():
             break
-        counted = counted.where(settled[:, None], kept * discount)
-    return Start(ellipse, kept, discount, y[..., 0].float()), y
+        counted = xp.where(settled[:, None], counted, kept * discount)
+    d2 = d2.clip(1e-12, 1e30)
+    return Start(ellipse, y, d2, kept, discount, *choose_tails(d2, kept, p, None), y[..., 0])
 
 # %% ../../nbs/2_solver/05_start.ipynb #13b3b515
-def completed(x: Tensor, weights: Tensor) -> Tensor:
+def completed(x: AnyArray, weights: AnyArray) -> AnyArray:
     """The rows, with each NaN replaced by a plausible value."""
-    if not x.sum().isnan():
-        return x
-    missing, few = x.isnan(), max(1000, 15 * x.shape[-1])
-    scales = column_scales(x[:, :few], weights[:, :few])
-    z, eta = scales.whiten(x.where(~missing, scales.location[:, None]), FAR), x.new_full((len(x),), 0.5)
+    xp, few = namespace(x), max(1000, 15 * x.shape[-1])
+    missing, units = xp.isnan(x), Units.of(x[:, :few], weights := xp.double(weights[:, :few]))
+    z, eta = xp.where(missing, 0, units.standardised(x)), xp.full((len(x),), 0.5, x.dtype)
     gaps, law = (
         Gaps(missing[:, :few]),
-        Student(0 * scales.location, (2 + 0 * scales.spread).diag_embed(), eta),
+        Student(0 * units.centre, xp.diagonal_matrix(2 + 0 * units.spread), eta),
     )
     for _ in range(40):
         filled = Filled(law.whiten(z[:, :few]), gaps, law.inverse_root)
-        pulled = weights[:, :few] * pull(filled.d2, gaps.seen, eta)
-        doubt = law.root @ filled.doubt(weights[:, :few]) @ law.root.mT / pulled.sum(-1)[:, None, None]
+        pulled = weights * pull(filled.d2, gaps.seen, eta)
+        doubt = law.root @ filled.doubt(weights) @ law.root.mT / pulled.sum(-1)[:, None, None]
         before, law = law, _ellipse(law.location[:, None] + filled.y @ law.root.mT, pulled, doubt)
-        if (law.root / before.root).diagonal(dim1=1, dim2=2).log().abs().max() < 0.02:
+        if abs(xp.log(law.root.diagonal(0, 1, 2) / before.root.diagonal(0, 1, 2))).max() < 0.02:
             break
-    y = Filled(law.whiten(z), Gaps(missing), law.inverse_root).drawn(eta, gap_noise(z))
-    law = scales.unwhiten(law)
-    return x.where(~missing, law.location[:, None] + y @ law.root.mT)
+    y = Filled(law.whiten(z), gaps if few >= x.shape[1] else Gaps(missing), law.inverse_root).drawn(
+        eta, gap_noise(z)
+    )
+    law = units.restored(law)
+    return xp.where(missing, law.location[:, None] + y @ law.root.mT, x)
 
 # %% ../../nbs/2_solver/05_start.ipynb #0dc5fb09
+BAND_WIDTH = 8
 TILTED_ROWS = 24  # About as many starting points as the bands and the columns give
 
 
-def _fan(width: int, like: Tensor) -> Tensor:
-    """The axes, and the diagonals between neighbours."""
-    axes = torch.eye(width, dtype=like.dtype, device=like.device)
-    return normalize(torch.cat([axes, axes[1:] + axes[:-1], axes[1:] - axes[:-1]]), dim=-1)
+@functools.lru_cache(64)
+def _bands(p: int, xp: Any) -> tuple[AnyArray, AnyArray]:
+    """The axes in each band. Also, within a band, its axes and the diagonals between neighbours."""
+    width = min(p, BAND_WIDTH)
+    firsts, axes = np.linspace(0, p - width, math.ceil(2 * p / width) - 1).round().astype(int), np.eye(width)
+    fan = normalised(np.vstack([axes, axes[1:] + axes[:-1], axes[1:] - axes[:-1]]))
+    return moved((firsts[:, None] + np.arange(width), np.float32(fan)), xp)
 
 
-def _own_directions(y: Tensor, weights: Tensor, ellipse: Student) -> Tensor:
-    batch, n, p = y.shape
-    width = min(p, 8)
-    bands = torch.linspace(0, p - width, math.ceil(2 * p / width) - 1, device=y.device).round().long()
-    variances, principal = torch.linalg.eigh(ellipse.root.mT @ ellipse.root)
-    principal, tilt = principal.mT.float(), (variances / variances[:, -1:]).square().float()[:, None]
-    axes = principal[:, bands[:, None] + torch.arange(width, device=y.device)]  # (batch, band, width, p)
-    within = (axes.flatten(1, 2) @ y.mT).view(-1, width, n).mT
-    weights_within = weights.repeat_interleave(len(bands), 0)
-    starts = _fan(width, y).expand(len(within), -1, -1)
+def _own_directions(y: AnyArray, weights: AnyArray, ellipse: Student) -> AnyArray:
+    xp, (batch, n, p) = namespace(y), y.shape
+    bands, fan = _bands(p, xp)
+    variances, principal = xp.eigh(ellipse.root.mT @ ellipse.root)
+    principal, tilt = xp.single(principal.mT), xp.single((variances / variances[:, -1:]) ** 2)[:, None]
+    axes, width = principal[:, bands], bands.shape[1]  # (batch, band, width, p)
+    within = (axes.reshape(batch, -1, p) @ y.mT).reshape(-1, width, n).mT
+    weights_within = weights[xp.arange(len(within)) // len(bands)]
+    starts = xp.broadcast_to(fan, (len(within), *fan.shape))
     each, _ = best_distinct(*pursue(within, weights_within, starts, steps=0, blur=0.25), width)
     found, evidence = pursue(within, weights_within, each, steps=2, blur=0.25)
-    found = (found.view(batch, -1, width, width) @ axes).flatten(1, 2)
-    columns = normalize(ellipse.inverse_root.mT, dim=-1).float()
-    ranked = (found, evidence.view(batch, -1)), pursue(y, weights, columns, steps=0, blur=0.4)
-    tilted = normalize((y[:, :TILTED_ROWS] @ principal.mT * tilt) @ principal, dim=-1)
-    return torch.cat([*(best_distinct(directions, merit, 8)[0] for directions, merit in ranked), tilted], 1)
+    found = (found.reshape(batch, -1, width, width) @ axes).reshape(batch, -1, p)
+    columns = xp.single(normalised(ellipse.scaled_inverse.mT))
+    ranked = (found, evidence.reshape(batch, -1)), pursue(y, weights, columns, steps=0, blur=0.4)
+    tilted = normalised((y[:, :TILTED_ROWS] @ principal.mT * tilt) @ principal)
+    return xp.concat([*(best_distinct(directions, merit, 8)[0] for directions, merit in ranked), tilted], 1)
 
 # %% ../../nbs/2_solver/05_start.ipynb #459f7110
-def _light_tailed(y: Tensor, kept: Tensor) -> Tensor:
-    p, d2 = y.shape[-1], squared_length(y).clamp(1e-12, 1e30).float()
-    eta, scale = choose_tails(d2, kept.float(), p, None)
-    if not eta.any():
-        return y
-    rho = RadialLaw(p, eta).score((d2 / scale[:, None]).log())
-    return to_radius(y, d2, rho, fixed_law(p, 0, y.device)).where(eta[:, None, None] > 0, y)
+def _light_tailed(start: Start, weights: AnyArray) -> tuple[AnyArray, AnyArray]:
+    """The start's rows at Gaussian radii, and their discount there."""
+    xp, p, heavy = namespace(start.y), start.y.shape[-1], start.eta[:, None] > 0
+    if not xp.maybe(heavy):
+        return start.y, start.discount
+    rho = RadialLaw(p, start.eta).score(xp.log(start.d2 / start.scale[:, None]))
+    log_d2 = xp.where(heavy, fixed_law(p, 0, xp).quantile(rho), xp.log(start.d2))
+    return to_radius(start.y, start.d2, log_d2), _discount(xp.exp(log_d2), weights, p)
 
 
 SEARCH_STEPS, MOST_CUTS = 5, 5  # The start climbs for longer than the game, since it looks for fainter lobes
@@ -162,63 +206,82 @@ BAND_ROWS = 2500  # Enough for the eight dimensions of a band
 ROWS_PER_COLUMN = 40  # For the searches after a cut, which seldom find more
 
 CLEAN_CUT = 0.05  # The share of the table that the curve of a clean cut may have borrowed
+FLANK = 2.5  # The normal score about which rows are counted to tell that
+LEAST_CUT = 0.01  # Of the table. A smaller one is left to the game
 
 
-def beyond_noise(evidence: Tensor, p: int) -> Tensor:
+def beyond_noise(evidence: AnyArray, p: int) -> AnyArray:
     """Whether a search would not find so many nats in clean rows."""
     return evidence > 5 + 2 * p
 
 
-def _cut(
-    y: Tensor, start: Start, weights: Tensor, searched: int, most_borrowed: float
-) -> tuple[Tensor, Tensor]:
-    """What is kept of the rows y, which the start has whitened. Also the rows along the best direction."""
-    y, kept, half = _light_tailed(y, start.kept), start.kept, weights.sum(-1) / 2
-    counted = kept * _discount(y, weights) + 1e-30 * weights
+class Search(NamedTuple):
+    """How to look for cuts."""
+
+    rows: int | None  # How many the next search sees; None for all
+    cuts: int  # How many searches are left
+    most_borrowed: float
+
+
+def _cut(start: Start, weights: AnyArray, search: Search) -> tuple[AnyArray, AnyArray]:
+    """What is kept of the start's rows. Also the rows along the best direction."""
+    xp, kept, total = namespace(weights), start.kept, weights.sum(-1)
+    y, discount = _light_tailed(start, weights)
+    y, counted = y.clip(-1e3, 1e3), kept * discount + 1e-20 * weights
     inner = _ellipse(y, counted)
-    every = inner.whiten_single(y).clamp_(-1e3, 1e3)
-    rows, counted = every[:, :searched], counted[:, :searched].float()
+    every = xp.clip_in_place(inner.whiten(y), -1e3, 1e3)
+    rows, counted = every[:, : search.rows], counted[:, : search.rows]
 
     own = _own_directions(rows[:, :BAND_ROWS], counted[:, :BAND_ROWS], start.frame.unwhiten(inner))
-    hunches = torch.cat([own, crowded_directions(rows, counted, tries=64, count=7)], 1)
-    directions, evidence = suspect_directions(rows, counted, hunches, count=4, steps=SEARCH_STEPS)
+    guesses = xp.concat([own, crowded_directions(rows, counted, tries=64, count=7)], 1)
+    directions, evidence = suspect_directions(rows, counted, guesses, count=4, steps=SEARCH_STEPS)
     strong, along = beyond_noise(evidence, y.shape[-1]), directions @ every.mT
-    for turn in range(int(strong.sum(-1).max())):
-        under, scores = share_under(along[:, turn], kept.float())
+    for turn in range(xp.at_most(strong.sum(-1), strong.shape[1])):
+        under, scores = share_under(along[:, turn], kept)
         rest = kept * under
-        left, right = (((kept - rest) * ((scores - edge).abs() < 0.5)).sum(-1) for edge in (-2.5, 2.5))
-        clean = 4 * left.minimum(right) <= most_borrowed * weights.sum(-1)
-        kept = rest.where((strong[:, turn] & clean & (rest.sum(-1) > half))[:, None], kept)
+        left, right = (((kept - rest) * (abs(scores - edge) < 0.5)).sum(-1) for edge in (-FLANK, FLANK))
+        clean = 4 * xp.minimum(left, right) <= search.most_borrowed * total
+        kept = xp.where((strong[:, turn] & clean & (rest.sum(-1) > total / 2))[:, None], rest, kept)
     return kept, along[:, 0]
 
 
-def _trimmed(x: Tensor, weights: Tensor, start: Start, y: Tensor, cuts: int, most_borrowed: float) -> Start:
+def _trimmed(x: AnyArray, weights: AnyArray, start: Start, search: Search) -> Start:
     """Cut and settle. Only the tables that lose rows go round again."""
-    if not cuts:
+    if not search.cuts:
         return start
-    searched = y.shape[1] if cuts == MOST_CUTS else max(BAND_ROWS, ROWS_PER_COLUMN * y.shape[2])
-    rest, suspect = _cut(y, start, weights, searched, most_borrowed)
-    start, again = (
-        start._replace(suspect=suspect),
-        ((start.kept - rest) * start.discount).sum(-1) >= 0.01 * weights.sum(-1),
+    rest, suspect = _cut(start, weights, search)
+    lost = namespace(x).vecdot(start.kept - rest, start.discount) / weights.sum(-1)
+    start, again = start._replace(suspect=suspect), np.flatnonzero(to_numpy(lost) >= LEAST_CUT)
+    if not len(again):
+        return start
+    parts, search = (
+        (x, weights, rest, start.discount),
+        Search(later_rows(x), search.cuts - 1, search.most_borrowed),
     )
-    if not again.any():
-        return start
-    x, weights = x[again], weights[again]
-    settled = _settle(x, weights, rest[again], start.discount[again])
-    return start.put(again, _trimmed(x, weights, *settled, cuts - 1, most_borrowed))
+    parts = parts if len(again) == len(x) else pick(parts, again)
+    trimmed = _trimmed(*parts[:2], _settle(*parts), search)
+    return trimmed if len(again) == len(x) else start.put(again, trimmed)
+
+
+def later_rows(x: AnyArray) -> int:
+    """How many rows a search sees after a cut."""
+    return max(BAND_ROWS, ROWS_PER_COLUMN * x.shape[-1])
+
+
+FIRST_SEARCH = Search(None, MOST_CUTS, CLEAN_CUT)
 
 
 def robust_starts(
-    x: Tensor,  # In float64 and in `sample_order`
-    weights: Tensor,
-    kept: Tensor,  # The part of the weights to begin with
-    cuts: int = MOST_CUTS,
-    most_borrowed: float = CLEAN_CUT,
+    x: AnyArray,  # In float64 and in `sample_order`
+    weights: AnyArray,
+    kept: AnyArray,  # The part of the weights to begin with
+    search: Search = FIRST_SEARCH,
 ) -> list[Start]:
     """The whole start and the cut one."""
-    scales = column_scales(x[:, :600], kept[:, :600])
-    x = scales.whiten(x, FAR)
-    whole, y = _settle(x, weights, kept, _discount(x, weights))
-    both = whole, _trimmed(x, weights, whole, y, cuts, most_borrowed)
-    return [start._replace(frame=scales.unwhiten(start.frame)) for start in both]
+    xp = namespace(x)
+    weights, kept = xp.single(weights), xp.single(kept)
+    units = Units.of(x[:, :SCALE_ROWS], kept[:, :SCALE_ROWS])
+    x = units.standardised(x)
+    whole = _settle(x, weights, kept, xp.single(_discount(squared_length(x), weights, x.shape[-1])))
+    both = whole, _trimmed(x, weights, whole, search)
+    return [start._replace(frame=units.restored(start.frame)) for start in both]

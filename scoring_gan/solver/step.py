@@ -7,56 +7,76 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import pad, softplus
+from torch.nn.functional import softplus
 
 from ..base.gaps import Filled
-from ..base.student import Student, pull
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    namespace,
+    to_numpy,
+)
+from ..base.radial import look_up
+from ..base.student import Student, pull, squared_length
 from ..game.scores import ScoringRule
+from .discriminator import LEAST_LEVEL
+from .rows import second_moment
 from .tails import tail_step, tail_sums
 
 # %% auto #0
-__all__ = ['CAUTION', 'taper', 'row_weights', 'at_the_edge', 'fake_weights', 'Sums', 'real_sums', 'fake_sums', 'generator_step']
+__all__ = ['CAUTION', 'LEAST_EXCESS', 'MOST_EXCESS', 'KNOTS_PER_NAT', 'taper', 'weight_table', 'row_weights', 'at_the_edge',
+           'fake_weights', 'Sums', 'real_sums', 'fake_sums', 'generator_step']
 
 # %% ../../nbs/2_solver/08_step.ipynb #e9d6e5fd
 CAUTION = 1.5  # Nats by which the weights overstate the excess
 
 
-def taper(rho: Tensor) -> Tensor:
+def taper(rho: AnyArray) -> AnyArray:
     """1 up to 2.5, falling to 0 at 4.5."""
-    return ((4.5 - rho) / 2).clamp(0, 1)
+    return (2.25 - rho / 2).clip(0, 1)
 
 
-def row_weights(rule: ScoringRule, excess: Tensor, rho: Tensor) -> Tensor:
-    """What each real row counts for, between 0 and 1. `excess` is log(r - 1)."""
-    logit = softplus(excess + CAUTION)
-    slope = rule.slope(pad(logit, (1, 0)).double(), 1)  # the first entry is for r = 1
-    weights = (slope[:, 1:] / slope[:, :1]).clamp_max(1).to(rho) * taper(rho) * taper(logit / 2 + 1)
+LEAST_EXCESS, MOST_EXCESS, KNOTS_PER_NAT = -16, 8, 32  # Of the table of weights, which is constant beyond
+
+
+def weight_table(rule: ScoringRule) -> AnyArray:
+    """What a row counts for under a rule, at evenly spaced values of log(r - 1)."""
+    knots = torch.arange(LEAST_EXCESS * KNOTS_PER_NAT, MOST_EXCESS * KNOTS_PER_NAT + 1, device="cpu")
+    logit = softplus(knots.double() / KNOTS_PER_NAT + CAUTION)
+    tangent = rule.slope(logit, 1) / rule.slope(0 * logit[:1], 1)
+    return to_numpy((tangent.clamp_max(1) * taper(logit / 2 + 1)).float())
+
+
+def row_weights(table: AnyArray, excess: AnyArray, rho: AnyArray) -> AnyArray:
+    """What each real row counts for, between 0 and 1, given a `weight_table`. `excess` is log(r - 1)."""
+    weights = look_up(table, (excess - LEAST_EXCESS) * KNOTS_PER_NAT) * taper(rho)
     return weights * (weights > 1e-9)  # tiny weights would make slow subnormal products
 
 
-def at_the_edge(excess: Tensor, rho: Tensor) -> Tensor:
+def at_the_edge(excess: AnyArray, rho: AnyArray) -> AnyArray:
     """Largest for rows where the units begin to outnumber the generator."""
-    return (excess - CAUTION).sigmoid() * (CAUTION - excess).sigmoid() * taper(rho)
+    odds = namespace(rho).exp((excess - CAUTION).clip(LEAST_LEVEL, -LEAST_LEVEL))
+    return taper(rho) / (odds + 2 + 1 / odds)
 
 
-def fake_weights(rule: ScoringRule, excess: Tensor, rho: Tensor, seen_at_edge: Tensor) -> Tensor:
+def fake_weights(table: AnyArray, excess: AnyArray, rho: AnyArray, seen_at_edge: AnyArray) -> AnyArray:
     """What each generated row counts for. `seen_at_edge` is the real rows' sum, for each good row."""
-    odds, edge = excess.clamp_max(20).exp(), at_the_edge(excess, rho)
-    belief = (seen_at_edge - edge.mean(-1)) / (edge * odds).mean(-1).clamp_min(1e-9)
-    return row_weights(rule, excess, rho) * (1 + belief.clamp(0, 1)[:, None] * odds)
+    xp, n = namespace(excess), excess.shape[-1]
+    odds, edge = xp.exp(excess.clip(LEAST_LEVEL, 20)), at_the_edge(excess, rho)
+    belief = (n * seen_at_edge - edge.sum(-1)) / xp.maximum(xp.vecdot(edge, odds), 1e-9 * n)
+    return row_weights(table, excess, rho) * (1 + belief.clip(0, 1)[:, None] * odds)
 
 # %% ../../nbs/2_solver/08_step.ipynb #918508ca
 @dataclass(frozen=True)
 class Sums:
     """All that the generator's step needs to know of a set of rows."""
 
-    moments: Tensor  # Of w u (1, y)(1, y)ᵀ, (batch, p + 1, p + 1)
-    tails: Tensor  # See `tail_sums`
+    moments: AnyArray  # Of w u (1, y)(1, y)ᵀ, (batch, p + 1, p + 1)
+    tails: AnyArray  # See `tail_sums`
 
     @property
-    def support(self) -> Tensor:
+    def support(self) -> AnyArray:
         """The total weight."""
         return self.tails[:, 0, 0]
 
@@ -64,42 +84,45 @@ class Sums:
         return Sums(self.moments + other.moments, self.tails + other.tails)
 
 
-def _moment_sums(y: Tensor, pulled: Tensor) -> Tensor:
-    first = torch.cat([pulled.sum(-1)[:, None, None], pulled[:, None] @ y], -1)
-    rest = torch.cat([first[..., 1:].mT, (y * pulled[..., None]).mT @ y], -1)
-    return torch.cat([first, rest], 1).double()
+def _moment_sums(y: AnyArray, pulled: AnyArray, second: AnyArray) -> AnyArray:
+    xp = namespace(y)
+    sums = xp.zeros((len(y), y.shape[-1] + 1, y.shape[-1] + 1), xp.float64)
+    sums[:, 0, 0], sums[:, 1:, 1:] = pulled.sum(-1), second
+    sums[:, 0, 1:] = sums[:, 1:, 0] = (pulled[:, None] @ y)[:, 0]
+    return sums
 
 
-def real_sums(y: Tensor, d2: Tensor, weights: Tensor, eta: Tensor, filled: Filled | None = None) -> Sums:
+def real_sums(
+    y: AnyArray, d2: AnyArray, weights: AnyArray, eta: AnyArray, filled: Filled | None = None
+) -> Sums:
     """The sums over real rows `y` of squared lengths `d2`. Any gaps were drawn from `filled`."""
-    tails = tail_sums(d2, weights, y.shape[-1], eta)
-    if filled is None:
-        return Sums(_moment_sums(y, weights * pull(d2, y.shape[-1], eta)), tails)
-    expected = _moment_sums(filled.y, weights * pull(filled.d2, filled.gaps.seen, eta))
-    return Sums(expected + pad(filled.doubt(weights), (1, 0, 1, 0)), tails)
+    tails, seen, doubt = tail_sums(d2, weights, y.shape[-1], eta), y.shape[-1], 0
+    if filled:
+        y, d2, seen, doubt = filled.y, filled.d2, filled.gaps.seen, filled.doubt(weights)
+    pulled = weights * pull(d2, seen, eta) if namespace(y).maybe(eta) else weights
+    return Sums(_moment_sums(y, pulled, second_moment(y, pulled) + doubt), tails)
 
 
-def fake_sums(y: Tensor, d2: Tensor, weights: Tensor, eta: Tensor) -> Sums:
+def fake_sums(y: AnyArray, d2: AnyArray, weights: AnyArray, eta: AnyArray) -> Sums:
     """The sums over generated rows. Their score has mean 0, so centring the weights removes only noise."""
-    centred = weights - weights.mean(-1, keepdim=True)
-    return Sums(
-        _moment_sums(y, centred * pull(d2, y.shape[-1], eta)), tail_sums(d2, weights, y.shape[-1], eta)
-    )
+    (_, n, p), heavy = y.shape, namespace(y).maybe(eta)
+    pulled = (weights - weights.sum(-1, keepdims=True) / n) * (pull(d2, p, eta) if heavy else 1)
+    return Sums(_moment_sums(y, pulled, (y * pulled[..., None]).mT @ y), tail_sums(d2, weights, p, eta))
 
 # %% ../../nbs/2_solver/08_step.ipynb #5382332e
-def generator_step(real: Sums, fake: Sums, eta: Tensor, learn_tails: bool) -> tuple[Student, Tensor]:
+def generator_step(real: Sums, fake: Sums, eta: AnyArray, learn_tails: bool) -> tuple[Student, AnyArray]:
     """The next generator in the present one's coordinates, and the size of the move."""
-    gap = (
-        real.moments / real.support.clamp_min(1e-9)[:, None, None]
-        - fake.moments / fake.support[:, None, None]
-    )
-    gap = gap / gap[:, :1, :1].clamp_min(1e-9)
+    xp = namespace(eta)
+    gap = real.moments / xp.maximum(real.tails[:, :1, :1], 1e-9) - fake.moments / fake.tails[:, :1, :1]
+    gap = gap / xp.maximum(gap[:, :1, :1], 1e-9)
     shift = gap[:, 0, 1:]
-    variances, axes = torch.linalg.eigh(gap[:, 1:, 1:] - shift[..., None] * shift[:, None])
-    variances, new_eta = variances.clamp_min(0.2), eta
-    if learn_tails:
+    variances, axes = xp.eigh(gap[:, 1:, 1:] - shift[..., None] * shift[:, None])
+    variances, new_eta = xp.maximum(variances, 0.2), eta
+    if learn_tails and xp.maybe(eta):
         new_eta, factor = tail_step(real.tails, fake.tails, shift.shape[-1], eta)
         variances = variances * factor[:, None]
-    root = (axes * variances.sqrt()[:, None]) @ axes.mT
-    size = variances.log().abs().amax(-1).maximum(shift.norm(dim=-1)).maximum((new_eta - eta).abs())
-    return Student(shift.to(eta), root.to(eta), new_eta), size.to(eta)
+    root = (axes * xp.sqrt(variances)[:, None]) @ axes.mT
+    size = xp.maximum(xp.amax(abs(xp.log(variances)), -1), xp.sqrt(squared_length(shift)))
+    return Student(xp.like(shift, eta), xp.like(root, eta), new_eta), xp.maximum(
+        xp.like(size, eta), abs(new_eta - eta)
+    )

@@ -5,75 +5,95 @@
 # %% ../../nbs/2_solver/04_tails.ipynb #6c33b805
 from __future__ import annotations
 
+import functools
 import math
+from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from ..base.radial import fixed_law
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    moved,
+    namespace,
+)
+from ..base.radial import RadialLaw, fixed_law
 from ..base.student import pull
-from .rows import histogram, median
+from .rows import median
 from .under import bin_chances, explained
 
 # %% auto #0
-__all__ = ['TAILS', 'choose_tails', 'tail_sums', 'tail_step']
+__all__ = ['TAILS', 'COARSE_PLACES', 'FINE_PLACES', 'choose_tails', 'tail_sums', 'tail_step']
 
 # %% ../../nbs/2_solver/04_tails.ipynb #292c9a53
 TAILS = tuple((1.25 * step / 13) ** 2 for step in range(14))
 
 
+COARSE_PLACES, FINE_PLACES = np.linspace(-1.2, 1.2, 25), np.linspace(-0.08, 0.08, 9)
+
+
+def _chances(law: RadialLaw, places: AnyArray, edges: AnyArray) -> AnyArray:
+    """Of the bins, if the median has the normal scores `places` (tails, tables, places)."""
+    shifted = law.quantile(places.reshape(len(places), -1))[..., None] + edges
+    return bin_chances(law.score(shifted.reshape(len(places), -1)).reshape(*places.shape, -1))
+
+
+@functools.lru_cache(64)
+def _tail_grid(p: int, bins: int, tails: tuple[float, ...], xp: Any) -> tuple[AnyArray, ...]:
+    """The bins' edges, the tails, the coarse places and their chances, and the fine moves."""
+    # Bins are even in the cube root of d² near the median, and widen far from it.
+    cube_roots = 1 + 3 * np.sinh(np.linspace(-3, 4, bins)) * math.sqrt(2 / (9 * p))
+    parts = (
+        3 * np.log(cube_roots[cube_roots > 0.05]),
+        tails,
+        np.tile(COARSE_PLACES, (len(tails), 1, 1)),
+        FINE_PLACES,
+    )
+    edges, etas, places, moves = moved([np.array(part, np.float32) for part in parts], xp)
+    return edges, etas, places, _chances(fixed_law(p, tails, xp), places, edges), moves
+
+
 def choose_tails(
-    d2: Tensor, weights: Tensor, p: int, eta: float | None, cap: float | None = None
-) -> tuple[Tensor, Tensor]:
+    d2: AnyArray, weights: AnyArray, p: int, eta: float | None, cap: float | None = None
+) -> tuple[AnyArray, AnyArray]:
     """The eta, unless given, and the factor on the scatter that explain the largest share of the rows."""
-
-    def grid(low: float, high: float, size: int) -> Tensor:
-        return torch.linspace(low, high, size, dtype=d2.dtype, device=d2.device)
-
-    # Bins are even in the cube root of d² near the median, and widen far from it. Short tables get fewer,
-    # unless the columns are so few that the gap before a cluster is all there is to go on.
-    bins = min(57, int(5.7 * d2.shape[1] ** (1 / 3) * (1 + 2 / p)))
-    cube_roots = 1 + 3 * grid(-3, 4, bins).sinh() * math.sqrt(2 / (9 * p))
-    edges = 3 * cube_roots[cube_roots > 0.05].log()
-    log_d2 = d2.clamp_min(1e-20).log()
+    # Short tables get fewer bins, unless the columns are so few that the gap before a cluster is all there is
+    # to go on.
+    xp, tails = namespace(d2), TAILS if eta is None else (eta,)
+    bins, law = min(57, int(5.7 * d2.shape[1] ** (1 / 3) * (1 + 2 / p))), fixed_law(p, tails, xp)
+    edges, etas, places, chances, moves = _tail_grid(p, bins, tails, xp)
+    log_d2 = xp.log(xp.maximum(d2, 1e-20))
     middle = median(log_d2, weights)
-    counts = histogram(torch.bucketize(log_d2 - middle, edges), weights, len(edges) + 1)[:, None]
+    counts = xp.histogram(xp.searchsorted(edges, log_d2 - middle), weights, len(edges) + 1)
 
-    # The axes are tails, tables, places and bins. The first grid of places is the same for every table.
-    tails = TAILS if eta is None else (eta,)
-    law, etas, place = fixed_law(p, tails, d2.device), d2.new_tensor(tails), d2.new_zeros(len(tails), 1, 1)
-    for offsets in (grid(-1.2, 1.2, 25), grid(-0.08, 0.08, 9)):
-        places = place + offsets
-        moved = law.quantile(places.flatten(1)).view_as(places)[..., None] + edges
-        chances = bin_chances(law.score(moved.flatten(1)).view_as(moved))
-        value, best = explained(counts, chances, cap)[0].max(-1, keepdim=True)
-        place = places.expand(-1, len(d2), -1).gather(-1, best)
-    head_start = (weights.sum(-1) / 800).clamp_min(3)
-    best = (value[..., 0] + head_start * (etas == 0)[:, None]).argmax(0)
-    return etas[best], (middle[:, 0] - law.quantile(place[..., 0]).gather(0, best[None])[0]).exp()
+    places = xp.gather(places, explained(counts, chances, cap)[0].argmax(-1)[..., None]) + moves
+    values = explained(counts, _chances(law, places, edges), cap)[0]
+    place = xp.gather(places, values.argmax(-1)[..., None])[..., 0]
+    head_start = xp.maximum(counts.sum(-1) / 800, 3)
+    best = (xp.amax(values, -1) + head_start * (etas == 0)[:, None]).argmax(0)
+    return etas[best], xp.exp(middle - xp.gather(law.quantile(place).T, best[:, None]))[:, 0]
 
 # %% ../../nbs/2_solver/04_tails.ipynb #a06cff89
-def tail_sums(d2: Tensor, weights: Tensor, p: int, eta: Tensor) -> Tensor:
-    """The weighted sum of (1, f)(1, f)ᵀ over rows, (batch, 3, 3) in float64."""
-    d2, eta = d2.double(), eta.double().clamp_min(1e-6)
+def tail_sums(d2: AnyArray, weights: AnyArray, p: int, eta: AnyArray) -> AnyArray:
+    """The weighted sum of (1, f)(1, f)ᵀ over rows, (batch, 3, 3) in float64. For Gaussians, only of 1."""
+    xp = namespace(d2)
+    if not xp.maybe(eta):
+        return xp.double(weights.sum(-1))[:, None, None]
+    d2, eta = xp.double(d2), xp.maximum(xp.double(eta), 1e-6)
     pulled, tail = pull(d2, p, eta) * d2, eta[:, None]
-    terms = torch.stack(
-        [torch.ones_like(d2), pulled / 2, ((tail * d2).log1p() / tail - pulled) / (2 * tail)], 1
-    )
+    terms = xp.stack([xp.ones_like(d2), pulled / 2, (xp.log1p(tail * d2) / tail - pulled) / (2 * tail)], 1)
     return (terms * weights[:, None]) @ terms.mT
 
 # %% ../../nbs/2_solver/04_tails.ipynb #77f46f42
-def tail_step(real: Tensor, fake: Tensor, p: int, eta: Tensor) -> tuple[Tensor, Tensor]:
+def tail_step(real: AnyArray, fake: AnyArray, p: int, eta: AnyArray) -> tuple[AnyArray, AnyArray]:
     """From the `tail_sums` of real and generated rows: the new eta, and a factor on the scatter."""
-    support, fake = real[:, 0, 0].clamp_min(1), fake / fake[:, :1, :1]
+    xp = namespace(eta)
+    support, fake = xp.maximum(real[:, 0, 0], 1), fake / fake[:, :1, :1]
     mean = fake[:, 0, 1:]
-    gap, information = (
-        real[:, 0, 1:] / support[:, None] - mean,
-        fake[:, 1:, 1:] - mean[..., None] * mean[:, None],
-    )
+    gap = real[:, 0, 1:] / support[:, None] - mean
+    information = fake[:, 1:, 1:] - mean[..., None] * mean[:, None]
     beta = information[:, 0, 1] / information[:, 0, 0]
-    left = (information[:, 1, 1] - beta * information[:, 0, 1]).clamp_min(1e-12)
-    new = (eta + ((gap[:, 1] - beta * gap[:, 0]) / left).clamp(-0.2, 0.2)).clamp_max(2)
-    least = (1.5 / (support * left).sqrt()).clamp_min(0.125 / (p + 4))
-    new = new.where((eta > 0) & (new > least), 0)
-    return new.to(eta), (-beta * (new - eta)).exp().to(eta)
+    left = xp.maximum(information[:, 1, 1] - beta * information[:, 0, 1], 1e-12)
+    new = xp.minimum(eta + ((gap[:, 1] - beta * gap[:, 0]) / left).clip(-0.2, 0.2), 2)
+    least = xp.maximum(1.5 / xp.sqrt(support * left), 0.125 / (p + 4))
+    new = xp.where((eta > 0) & (new > least), new, 0)
+    return xp.like(new, eta), xp.like(xp.exp(beta * (eta - new)), eta)

@@ -5,65 +5,80 @@
 # %% ../../nbs/2_solver/03_under.ipynb #db323bb0
 from __future__ import annotations
 
+import functools
 import math
+from typing import Any
 
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
+import numpy as np
 
-from ..base.modes import running_sum
-from .rows import histogram, median, take
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    moved,
+    namespace,
+)
+from .rows import median
 
 # %% auto #0
 __all__ = ['MOST_BINS', 'ALLOWANCE', 'bin_chances', 'explained', 'share_under']
 
 # %% ../../nbs/2_solver/03_under.ipynb #92ec79f2
-def bin_chances(scores: Tensor) -> Tensor:
+def bin_chances(scores: AnyArray) -> AnyArray:
     """Of the bins before, between and after edges that have these normal scores."""
-    return pad(pad(torch.special.ndtr(scores), (1, 0)), (0, 1), value=1).diff(dim=-1).clamp_min(1e-9)
+    xp = namespace(scores)
+    below = xp.ndtr(scores)
+    return xp.concat([below[..., :1], below[..., 1:] - below[..., :-1], 1 - below[..., -1:]], -1).clip(
+        1e-9, 1
+    )
 
 
-def explained(counts: Tensor, chances: Tensor, cap: Tensor | float | None = None) -> tuple[Tensor, Tensor]:
-    """V and the number of good rows, for bin `counts` and a law's `chances` along the last axis."""
-    total = counts.sum(-1, keepdim=True)
-    cap = 1 + (3.5 / total.sqrt()).clamp_min(0.07) if cap is None else cap
-    good, enough = total, counts / (cap * chances)  # a bin is at the cap with fewer good rows than this
-    capped = torch.empty_like(enough)
+def explained(counts: AnyArray, chances: AnyArray, cap: float | None = None) -> tuple[AnyArray, AnyArray]:
+    """V and the number of good rows, for bin `counts` (batch, bins) and laws' `chances` (..., laws, bins)."""
+    xp, total, column = namespace(counts), counts.sum(-1)[:, None, None], counts[..., None]
+    kappa = 1 + xp.maximum(3.5 / xp.sqrt(total), 0.07) if cap is None else cap
+    most = kappa * chances
+    good, enough, least = (
+        total,
+        counts[:, None] / most,
+        0.3 * total,
+    )  # a bin is at the cap below `enough` good rows
     for _ in range(5):
-        torch.gt(enough, good, out=capped)  # as floats, which are quicker
-        room = (1 - cap * (chances * capped).sum(-1, keepdim=True)).clamp_min(0.1)
-        good = ((total - (counts * capped).sum(-1, keepdim=True)) / room).clamp_min(0.3 * total)
-    ratio = enough.div_(good).clamp_(1e-30, 1).mul_(cap)
-    return ((ratio - 1).mul_(chances).mul_(good) - ratio.log_().mul_(counts)).sum(-1), good[..., 0]
+        capped = xp.like(enough > good, counts)
+        good = xp.maximum(
+            (total - capped @ column) / xp.maximum(1 - xp.vecdot(most, capped), 0.1)[..., None], least
+        )
+    ratio = xp.clip_in_place(enough / good, 1e-30, 1) * kappa
+    return good[..., 0] * xp.vecdot(ratio - 1, chances) - (xp.log(ratio) @ column)[..., 0], good[..., 0]
 
 # %% ../../nbs/2_solver/03_under.ipynb #7573da22
 MOST_BINS = 48
 ALLOWANCE = 1.5  # Standard deviations of a bin's count
 
 
-def share_under(values: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+@functools.cache
+def _curves(xp: Any) -> list[AnyArray]:
+    """A coarse grid of (score of the median, log deviation), and a fine one of moves from its best point."""
+    sides = [(-1.4, 1.4, 15), (-1, 2.6, 19)], [(-0.15, 0.15, 5), (-0.15, 0.15, 7)]
+    grids = [np.meshgrid(*(np.linspace(*side) for side in pair), indexing="ij") for pair in sides]
+    return moved([np.float32(np.stack(grid, -1).reshape(1, -1, 2)) for grid in grids], xp)
+
+
+def share_under(values: AnyArray, weights: AnyArray) -> tuple[AnyArray, AnyArray]:
     """How much of each of `values` (batch, n) lies under the heaviest normal curve, and their scores."""
-
-    def grid(low: float, high: float, size: int) -> Tensor:
-        return torch.linspace(low, high, size, dtype=values.dtype, device=values.device)
-
-    bins, (ordered, order) = min(MOST_BINS, int(4 * values.shape[-1] ** (1 / 3))), values.sort(-1)
-    below, levels = running_sum(weights.gather(-1, order)), (1 - grid(0, math.pi, bins + 1)[1:-1].cos()) / 2
-    edges = ordered.gather(-1, torch.searchsorted(below, levels * below[:, -1:]))
-    places, middle = torch.searchsorted(edges, values.contiguous()), edges[:, bins // 2 - 1, None]
-    counts = histogram(places, weights, bins)[:, None]
-    spread = median((values - middle).abs(), weights).clamp_min(1e-6)
+    xp, order = namespace(values), values.argsort(-1)
+    bins, below = min(MOST_BINS, int(4 * values.shape[-1] ** (1 / 3))), xp.cumsum(xp.gather(weights, order))
+    levels = (1 - xp.cos(xp.single(xp.arange(1, bins)) * (math.pi / bins))) / 2
+    edges = xp.gather(values, xp.gather(order, xp.searchsorted(below, levels * below[:, -1:])))
+    places, middle = xp.searchsorted(edges, values), edges[:, bins // 2 - 1, None]
+    counts, centred = xp.histogram(places, weights, bins), values - middle
+    spread = xp.maximum(median(abs(centred), weights), 1e-6)
     edges = ((edges - middle) / spread)[:, None]
 
-    best = values.new_zeros(len(values), 1, 2)
-    for scores, log_deviations in [
-        (grid(-1.4, 1.4, 15), grid(-1, 2.6, 19)),
-        (grid(-0.15, 0.15, 5), grid(-0.15, 0.15, 7)),
-    ]:
-        curves = best + torch.cartesian_prod(scores, log_deviations)
-        chances = bin_chances(curves[..., :1] + edges / curves[..., 1:].exp())
+    best = xp.zeros((len(values), 1, 2), values.dtype)
+    for moves in _curves(xp):
+        curves = best + moves
+        chances = bin_chances(curves[..., :1] + edges / xp.exp(curves[..., 1:]))
         value, good = explained(counts, chances)
-        best = take(curves, chosen := value.argmax(-1, keepdim=True))
-    expected = take(chances * good[..., None], chosen)
-    under = ((expected + ALLOWANCE * expected.sqrt()) / counts.clamp_min(1e-9))[:, 0].clamp_max(1)
-    return under.gather(-1, places), best[..., 0] + (values - middle) / spread / best[..., 1].exp()
+        best = xp.take(curves, chosen := value.argmax(-1)[:, None])
+    expected = xp.take(chances, chosen)[:, 0] * xp.take(good, chosen)
+    under = xp.minimum((expected + ALLOWANCE * xp.sqrt(expected)) / xp.maximum(counts, 1e-9), 1)
+    return xp.gather(under, places), best[..., 0] + centred / (spread * xp.exp(best[..., 1]))

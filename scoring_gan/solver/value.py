@@ -7,10 +7,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import normalize, softplus
 
+from scoring_gan.base.namespaces import (
+    AnyArray,
+    namespace,
+    to_numpy,
+)
+from ..base.radial import look_up
 from ..base.student import log_density
 from ..game.scores import ScoringRule
 from .lens import Lens, View
@@ -27,61 +32,61 @@ UNSEEN = 7  # The normal score of a radius beyond which the discriminator does n
 class Account(NamedTuple):
     """What the players make of each row (batch, n)."""
 
-    log_density: Tensor  # Up to a constant of the row's
-    described: Tensor  # 1 where that density is claimed to hold, falling to 0
-    good: Tensor  # The chance that the row is the generator's
-    share: Tensor  # (batch,): of good rows
-    cost: Tensor  # (batch,): nats for each row of the table
+    log_density: AnyArray  # Up to a constant of the row's
+    described: AnyArray  # 1 where that density is claimed to hold, falling to 0
+    good: AnyArray  # The chance that the row is the generator's
+    share: AnyArray  # (batch,): of good rows
+    cost: AnyArray  # (batch,): nats for each row of the table
 
 
-def _log_generator(view: View, lens: Lens) -> Tensor:
+def _log_generator(view: View, lens: Lens) -> AnyArray:
     law, filled = lens.generator, view.filled
     if not filled:
         return log_density(view.d2, lens.p, law.eta) - law.log_volume[:, None]
-    return (
-        log_density(filled.d2, filled.gaps.seen, law.eta)
-        - (law.log_volume[:, None] + filled.log_volume).float()
-    )
+    volume = law.log_volume[:, None] + lens.xp.single(filled.log_volume)
+    return log_density(filled.d2, filled.gaps.seen, law.eta) - volume
 
 
 def account_of(
     view: View,
     lens: Lens,
-    excess: Tensor,  # The log odds that each row is a unit's
-    counts: Tensor,
-    log_volume: Tensor,  # Of the frame that whitened the rows, (batch,)
-    dispersion: Tensor,
+    excess: AnyArray | None,  # The log odds that each row is a unit's; None if there is no unit
+    counts: AnyArray,
+    log_volume: AnyArray,  # Of the frame that whitened the rows, (batch,)
+    dispersion: AnyArray | float,
 ) -> Account:
-    claimed, eta, moved = excess.sigmoid(), lens.generator.eta, lens.own.quantile(view.rho)
-    good = (1 - claimed) * taper(view.rho - 1)
-    share = (normalize(counts, p=1, dim=-1) * good).sum(-1)
-    change = log_density(moved.exp(), lens.p, eta) - log_density(view.d2, lens.p, eta)
-    change += lens.p / 2 * (moved - view.d2.log())
-    density = (
-        _log_generator(view, lens) + (share.log() - log_volume)[:, None] + softplus(excess) + claimed * change
-    )
-    return Account(
-        density, (claimed + good) * (view.rho < UNSEEN), good, share, PRICE * dispersion * (1 - share)
-    )
+    xp, eta, density = lens.xp, lens.generator.eta, _log_generator(view, lens)
+    described = good = taper(view.rho - 1)
+    if excess is not None:
+        change = log_density(xp.exp(view.log_d2), lens.p, eta) - log_density(view.d2, lens.p, eta)
+        change += lens.p / 2 * (view.log_d2 - xp.log(view.d2))
+        claimed = xp.expit(excess)
+        good = (1 - claimed) * good
+        described, density = claimed + good, density + xp.softplus(excess) + claimed * change
+    share = xp.vecdot(counts, good) / counts.sum(-1)
+    density += (xp.log(share) - log_volume)[:, None]
+    return Account(density, described * (view.rho < UNSEEN), good, share, PRICE * dispersion * (1 - share))
 
 # %% ../../nbs/2_solver/10_value.ipynb #f5c0efa9
 MOST_NATS = 8  # For one row, under a rule that sets no bound of its own
 KNOTS_PER_NAT = 16
 
 
-def pay_gaps(rule: ScoringRule, device: torch.device) -> Tensor:
+def pay_gaps(rule: ScoringRule) -> AnyArray:
     """ψ, in nats, at evenly spaced log ratios."""
     half = MOST_NATS * KNOTS_PER_NAT
-    gaps = torch.arange(-half, half + 1, dtype=torch.float64, device=device) / KNOTS_PER_NAT
+    gaps = torch.arange(-half, half + 1, dtype=torch.float64, device="cpu") / KNOTS_PER_NAT
     slopes = rule.score(gaps, 1) - rule.score(gaps, 0)  # G'
     pays = slopes - slopes.flip(0)
-    return (pays / (KNOTS_PER_NAT * pays[half + 1])).float()
+    return to_numpy((pays / (KNOTS_PER_NAT * pays[half + 1])).float())
 
 
-def value(pays: Tensor, account: Account, other: Account, counts: Tensor) -> Tensor:
+def value(pays: AnyArray, account: Account, other: Account, counts: AnyArray) -> AnyArray:
     """Of `account` over `other`, in nats for each row, given a rule's `pay_gaps`."""
-    gap = (account.log_density - other.log_density).nan_to_num_()
-    places = gap.add_(MOST_NATS).mul_(KNOTS_PER_NAT).clamp_(0, len(pays) - 1.001)
-    left = places.long()
-    gains = pays[left].lerp_(pays[left + 1], places - left) * account.described * other.described
-    return (counts * gains).sum(-1) / counts.sum(-1) - account.cost + other.cost
+    xp, gap = namespace(counts), account.log_density - other.log_density
+    gains = look_up(pays, (xp.where(xp.isnan(gap), 0, gap) + MOST_NATS) * KNOTS_PER_NAT)
+    return (
+        xp.vecdot(counts, gains * account.described * other.described) / counts.sum(-1)
+        - account.cost
+        + other.cost
+    )
