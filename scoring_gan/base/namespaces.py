@@ -245,7 +245,10 @@ def to_numpy(value: Any) -> Any:
         return value
     # The widest types come first, so that each tensor starts on a multiple of its size.
     away = sorted((each for each in away if not each.is_cpu), key=Tensor.element_size, reverse=True)
-    runs = [tensor.detach().reshape(-1).contiguous().view(torch.uint8) for tensor in away]
+    runs = [
+        each.detach().flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8)
+        for each in away
+    ]
     back = torch.cat(runs).cpu().split([len(run) for run in runs]) if runs else []
     found = {id(old): run.view(old.dtype).view(old.shape) for old, run in zip(away, back, strict=True)}
     return map_arrays(lambda tensor: found.get(id(tensor), tensor).detach().numpy(), value, Tensor)

@@ -19,7 +19,7 @@ from scoring_gan.base.namespaces import (
 )
 
 # %% auto #0
-__all__ = ['KNOTS', 'SCORES', 'FARTHEST_LOG', 'LARGEST_SCORE', 'look_up', 'RadialLaw', 'fixed_law', 'to_radius']
+__all__ = ['KNOTS', 'SCORES', 'FARTHEST_LOG', 'LARGEST_SCORE', 'look_up', 'at_scores', 'RadialLaw', 'fixed_law', 'to_radius']
 
 # %% ../../nbs/0_base/03_radial.ipynb #dd8d3d47
 def look_up(table: AnyArray, places: AnyArray) -> AnyArray:
@@ -33,6 +33,11 @@ def look_up(table: AnyArray, places: AnyArray) -> AnyArray:
 
 KNOTS, SCORES = 384, 512  # The entries of the table of scores, and of its inverse
 FARTHEST_LOG, LARGEST_SCORE = 50, 7.6
+
+
+def at_scores(table: AnyArray, scores: AnyArray) -> AnyArray:
+    """The values of a table like `RadialLaw.quantiles`."""
+    return look_up(table, scores * ((SCORES - 1) / 2 / LARGEST_SCORE) + (SCORES - 1) / 2)
 
 
 def _reach(p: int) -> float:
@@ -80,7 +85,7 @@ class RadialLaw:
 
     def quantile(self, score: AnyArray) -> AnyArray:
         """The log squared distance that has each normal score."""
-        return look_up(self.quantiles, score * ((SCORES - 1) / 2 / LARGEST_SCORE) + (SCORES - 1) / 2)
+        return at_scores(self.quantiles, score)
 
 
 @functools.lru_cache(256)

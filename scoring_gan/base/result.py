@@ -11,9 +11,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .namespaces import AnyArray, map_arrays
 from torch import Tensor
 
+from .namespaces import AnyArray, map_arrays
 from .student import Student
 
 # %% ../../nbs/0_base/07_result.ipynb #458ce276
@@ -40,7 +40,7 @@ class Fit:
     converged: AnyArray  # (batch,)
     flat: AnyArray  # (batch,): most rows lie on a hyperplane, so the fit is of no use
     history: list[Round]
-    players: Any = None  # The fast solver's `Players`, if the discriminator found any groups
+    players: Any = None  # The fast solver's `Players`, unless the discriminator has no units
 
 
 def map_tensors(change: Callable[[Tensor], Tensor], value: Any) -> Any:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from ..base.modes import running_sum
-from ..base.radial import RadialLaw, interpolate
+from ..base.radial import RadialLaw, at_scores
 from ..base.student import Student
 
 # %% auto #0
@@ -26,18 +26,16 @@ class KnownRadius(nn.Module):
     """The radius of a Student t in p dimensions; of a Gaussian if `dof` is infinite."""
 
     inputs = 1  # Normal numbers for each row
-    scores: Tensor
     log_radii: Tensor
 
     def __init__(self, p: int, dof: float) -> None:
         super().__init__()
         table = RadialLaw(p, torch.tensor(1 / dof))
-        self.register_buffer("scores", table.scores, persistent=False)
-        self.register_buffer("log_radii", table.knots / 2, persistent=False)
+        self.register_buffer("log_radii", table.quantiles / 2, persistent=False)
 
     def reference(self, normal: Tensor) -> Tensor:
         """The Student t's radius (count, 1) for each line of normal numbers."""
-        return interpolate(normal[:, 0], self.scores, self.log_radii).exp()[:, None]
+        return at_scores(self.log_radii, normal[:, 0]).exp()[:, None]
 
     def forward(self, rows: Tensor, normal: Tensor) -> Tensor:
         """Move rows from the Student t's radius to this one."""
@@ -85,7 +83,7 @@ class LearnedRadius(KnownRadius):
 
     def calibration(self) -> Tensor:
         """The factor on the radius that puts it on the reference law's scale."""
-        normal = self.scores.new_empty(CALIBRATION_DRAWS, self.inputs).normal_()
+        normal = self.log_radii.new_empty(CALIBRATION_DRAWS, self.inputs).normal_()
         return calibrate(self(self.reference(normal) * self.first_coordinates, normal)[:, 0], self.target)
 
 # %% ../../nbs/1_game/5a_generators.ipynb #e2746864

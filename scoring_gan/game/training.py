@@ -17,8 +17,9 @@ import torch
 from torch import Tensor, nn
 
 from ..base.arrays import blocks
+from ..base.namespaces import pick
 from ..base.progress import progress
-from ..base.result import Fit, Round, map_tensors, pick
+from ..base.result import Fit, Round, map_tensors
 from ..base.student import Student
 from .classical import as_rows, kendall, likelihood_fit
 from .divergences import profit
