@@ -224,7 +224,7 @@ def namespace(x: AnyArray) -> Any:
 
 # %% ../../nbs/0_base/01b_namespaces.ipynb #53fbaf3a
 def map_arrays(change: Callable[[AnyArray], Any], value: Any, kinds: Any = (np.ndarray, Tensor)) -> Any:
-    """A nest of dataclasses, tuples and lists, with every array of these kinds changed."""
+    """A nest of dataclasses, tuples and lists, with each array of these kinds changed."""
     if isinstance(value, kinds):
         return change(value)
     if isinstance(value, list | tuple):

@@ -40,7 +40,7 @@ class Fit:
     converged: AnyArray  # (batch,)
     flat: AnyArray  # (batch,): most rows lie on a hyperplane, so the fit is of no use
     history: list[Round]
-    players: Any = None  # The fast solver's `Players`, unless the discriminator has no units
+    classifier: Any = None  # The fast solver's discriminator with its generator, unless it has no units
 
 
 def map_tensors(change: Callable[[Tensor], Tensor], value: Any) -> Any:

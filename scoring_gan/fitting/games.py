@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from ..base.namespaces import moved, on_device, to_numpy
 
 from ..base.arrays import Array, quantiles
 from ..base.ellipse import HUGE, Ellipse
+from ..base.namespaces import moved, on_device, to_numpy
 from ..base.progress import progress
 from ..base.result import Fit, Round
 from ..game.scores import ScoringRule
@@ -64,9 +64,9 @@ def units_as_laws(frame: Ellipse, axes: Array, units: Array) -> tuple[list[Ellip
 def outcome_of(fit: Fit) -> Outcome:
     """From a fit in NumPy arrays."""
     found: tuple[list[Ellipse], Array] = [], np.zeros(0)
-    if (players := fit.players) and not fit.flat:
-        axes, units = (part[0].astype(float) for part in (players.network.axes, players.network.units))
-        found = units_as_laws(Ellipse.from_student(players.law), axes, units)
+    if (classifier := fit.classifier) and not fit.flat:
+        axes, units = (part[0].astype(float) for part in (classifier.network.axes, classifier.network.units))
+        found = units_as_laws(Ellipse.from_student(classifier.law), axes, units)
     history = np.array(fit.history, float).reshape(-1, len(Round._fields))
     law, weights = Ellipse.from_student(fit.generator), fit.weights[0].astype(float)
     return Outcome(law, weights, *found, history, bool(fit.converged), bool(fit.flat))

@@ -94,10 +94,17 @@ def _finished(game: Game, table: Tables, rounds: int, feed: Feed | None) -> Fit:
     while long and not (converged or game.flat or len(game.history) >= rounds):
         _on_all_rows(game, table, weights, feed)
         converged = game.budget.converged(True)
-    players = game.sentry if game.claims.parts.shape[1] else None
+    classifier = game.sentry if game.claims.parts.shape[1] else None
     played = np.array([len(game.history)])
     return Fit(
-        game.law, weights, game.lens.support, played, converged & ~game.flat, game.flat, game.history, players
+        game.law,
+        weights,
+        game.lens.support,
+        played,
+        converged & ~game.flat,
+        game.flat,
+        game.history,
+        classifier,
     )
 
 
@@ -162,7 +169,7 @@ def solve_batch(
         lambda latest: on_round(moved(latest, theirs)),
     )
     # Once it has freed a block this large, glibc reuses smaller ones and stops mapping fresh pages for each.
-    np.empty(31 * 2**20, np.uint8)
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
     with (
         torch.inference_mode(),
         torch.autocast(xp.device.type, enabled=False),
