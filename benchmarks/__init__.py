@@ -1,9 +1,10 @@
 """The measurements behind the site's figures. They are no part of the installed package.
 
-command     scripts/benchmark, which runs the next nine
+command     scripts/benchmark, which runs the next ten
 accuracy    the error of the scatter on simulated tables
 adversary   the worst errors that a search finds
 verdicts    false alarms and power
+speed       seconds beside a peer's
 scale       time and memory
 interfaces  seconds for each thing that a user does
 cellwise    the error with scattered wrong cells

@@ -9,28 +9,31 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 from scipy import linalg
 from sklearn.decomposition import PCA
 from tqdm.auto import tqdm
 
-from benchmarks.peers import IN_PYTHON, timed
+from benchmarks.peers import fits
 from scoring_gan import RobustPCA, ScoringGAN
 from scoring_gan.game.contamination import DISTINCT, PANEL, contaminated, scatter_error
 
 
-def panel(n: int, p: int, seeds: range, peers: Sequence[str], peer_seeds: int) -> pd.DataFrame:
-    """Error and seconds on the ten kinds. The peers fit only the first `peer_seeds` seeds."""
+def panel(n: int, p: int, seeds: range, peers: Sequence[str]) -> pd.DataFrame:
+    """Error and seconds on the ten kinds. Every method fits the same tables."""
     methods, records = ["ScoringGAN", *peers], []
-    for method in IN_PYTHON.values():
-        method(contaminated("far", 600, 5).data)
-    for kind, seed in tqdm([(kind, seed) for kind in PANEL for seed in seeds], leave=False, disable=None):
-        sample = contaminated(kind, n, p, seed=seed)
-        record: dict[str, object] = {"kind": kind, "limit": sample.limit}
-        for name in methods if seed in seeds[:peer_seeds] else methods[:1]:
-            estimate, record[f"{name} s"], _ = timed(name, sample.data)
-            record[name] = math.nan if estimate is None else scatter_error(estimate, sample.scatter)
-        records.append(record)
+    for kind in tqdm(PANEL, leave=False, disable=None):
+        samples = [contaminated(kind, n, p, seed=seed) for seed in seeds]
+        found = {name: fits(name, [sample.data for sample in samples]) for name in methods}
+        for number, sample in enumerate(samples):
+            record: dict[str, object] = {"kind": kind, "limit": sample.limit}
+            for name in methods:
+                estimate, record[f"{name} s"], _ = found[name][number]
+                record[name] = (
+                    scatter_error(np.asarray(estimate), sample.scatter) if np.any(estimate) else math.nan
+                )
+            records.append(record)
     means = pd.DataFrame(records).groupby("kind", sort=False).mean()
     means["over limit"] = means["ScoringGAN"] / means["limit"]
     return means[["limit", *methods, "over limit", *(f"{name} s" for name in methods)]]

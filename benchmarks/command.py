@@ -14,7 +14,7 @@ import pandas as pd
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, adversary, cellwise, corpus, labelled, scale, steadiness, verdicts
+from benchmarks import accuracy, adversary, cellwise, corpus, labelled, scale, speed, steadiness, verdicts
 from benchmarks.detectors import DETECTORS
 from benchmarks.interfaces import interfaces
 from benchmarks.peers import available
@@ -25,6 +25,7 @@ SUITES = {
     "tails": accuracy.heavy_tails,
     "components": accuracy.components,
     "interfaces": interfaces,
+    "waits": speed.waits,
     "many": scale.many,
     "disk": scale.disk,
     "alarms": verdicts.alarms,
@@ -50,16 +51,15 @@ def _suite_parser() -> ArgumentParser:
         epilog=f"These suites have their own options, and must be named first: {', '.join(PROTOCOLS)}.",
     )
     peers = available()[1:]
-    parser.add_argument("suite", nargs="?", default="panel", choices=["panel", "sizes", "adversary", *SUITES])
+    parser.add_argument(
+        "suite", nargs="?", default="panel", choices=["panel", "sizes", "leads", "adversary", *SUITES]
+    )
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--columns", type=int, default=20)
     parser.add_argument("--seeds", type=_positive, default=3, help="how many tables of each kind")
     parser.add_argument("--first-seed", type=int, default=2000)
-    parser.add_argument("--peer-seeds", type=int, help="how many of them the peers fit (default: all)")
     parser.add_argument("--peers", nargs="*", choices=peers, default=peers, help="(default: all)")
-    parser.add_argument(
-        "--sizes", nargs="+", default=["5000x20"], metavar="NxP", help="for the suite of that name"
-    )
+    parser.add_argument("--sizes", nargs="+", default=["5000x20"], metavar="NxP", help="for sizes and leads")
     parser.add_argument("--dof", type=float, default=math.inf, help="of the good rows, for the adversary")
     parser.add_argument("--attacks", type=_positive, default=40, help="that the adversary first draws")
     parser.add_argument("--patience", type=float, default=100, help="seconds that it allows each process")
@@ -70,13 +70,15 @@ def _run_suite(options: Namespace) -> tuple[str, pd.DataFrame]:
     """What was run, in words, and its table."""
     n, p, seeds = options.rows, options.columns, range(options.first_seed, options.first_seed + options.seeds)
     drawn = f"{len(seeds)} seeds from {seeds[0]}"
+    shapes = [(int(rows), int(columns)) for rows, columns in (size.split("x") for size in options.sizes)]
+    if options.suite == "leads":
+        return drawn, speed.leads(shapes, options.peers, seeds)
     if options.suite == "sizes":
-        shapes = [(int(rows), int(columns)) for rows, columns in (size.split("x") for size in options.sizes)]
         return drawn, scale.sizes(shapes, ["ScoringGAN", *options.peers], seeds[0], options.patience)
     if options.suite == "adversary":
         table = adversary.worst_cases(n, p, options.dof, options.peers, options.attacks, seeds[0])
     elif options.suite == "panel":
-        table = accuracy.panel(n, p, seeds, options.peers, options.peer_seeds or options.seeds)
+        table = accuracy.panel(n, p, seeds, options.peers)
     else:
         table = SUITES[options.suite](n, p, seeds)
     return f"{n} x {p}, {drawn}", table

@@ -47,7 +47,8 @@ def _ours(table: pd.DataFrame, measured: list[str]) -> Detection:
     return Detection(outlier_score(model), model.outliers_, spreads(model), named[~named.index.duplicated()])
 
 
-def _standardised(columns: pd.DataFrame) -> pd.DataFrame:
+def standardised(columns: pd.DataFrame) -> pd.DataFrame:
+    """As the peers get them: logged if skewed, scaled, and with the median in each gap."""
     x = columns.astype(float)
     for name in x.columns:
         bottom, median, top = x[name].quantile([0.1, 0.5, 0.9])
@@ -57,7 +58,7 @@ def _standardised(columns: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_distance(estimator: EmpiricalCovariance, columns: pd.DataFrame) -> Detection:
-    x = _standardised(columns)
+    x = standardised(columns)
     distances = estimator.fit(x).mahalanobis(x)
     return Detection(distances, distances > stats.chi2(x.shape[1]).isf(ALPHA))
 
@@ -71,7 +72,7 @@ def _min_cov_det(table: pd.DataFrame, measured: list[str]) -> Detection:
 
 
 def _isolation_forest(table: pd.DataFrame, measured: list[str]) -> Detection:
-    x = _standardised(table[measured])
+    x = standardised(table[measured])
     forest = IsolationForest(random_state=0).fit(x)
     return Detection(-forest.score_samples(x), forest.predict(x) == -1)
 

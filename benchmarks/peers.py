@@ -81,25 +81,38 @@ writeBin(as.vector(getCov(fit)), "estimate.bin"); cat(seconds, before, kb("VmHWM
 
 R_MANY = """
 suppressMessages(library(rrcov)); set.seed(0)
-from <- file("tables.bin", "rb"); to <- file("estimates.bin", "wb")
+x <- matrix(rnorm(600), 200); invisible({call})
+from <- file("tables.bin", "rb"); to <- file("fits.bin", "wb")
 for (k in 1:{count}) {{
-  x <- matrix(readBin(from, "double", {n} * {p}), {n})
-  writeBin(as.vector(tryCatch(getCov({call}), error = function(e) matrix(0, {p}, {p}))), to)
+  x <- matrix(readBin(from, "double", {n} * {p}), {n}); began <- Sys.time()
+  estimate <- tryCatch(getCov({call}), error = function(e) matrix(0, {p}, {p}))
+  writeBin(c(as.numeric(Sys.time() - began, units = "secs"), estimate), to)
 }}
 close(to)
 """
 
 
-def estimates(method: str, tables: list[Array]) -> list[Array]:
-    """Untimed, for tables of one shape. "sample" is the sample covariance, and a failure in R gives zeros."""
+def fits(method: str, tables: list[Array]) -> list[Measured]:
+    """Of tables of one shape, one after another in one process. A failure in R gives zeros."""
     if method not in IN_R:
-        return [np.cov(x.T) if method == "sample" else IN_PYTHON[method](x) for x in tables]
+        timed(method, contaminated("far", 600, 5).data)
+        return [timed(method, x) for x in tables]
     with tempfile.TemporaryDirectory() as name:
         folder, (n, p) = Path(name), tables[0].shape
         np.stack([x.T for x in tables]).tofile(folder / "tables.bin")
         (folder / "fit.R").write_text(R_MANY.format(call=IN_R[method], count=len(tables), n=n, p=p))
         subprocess.run(["Rscript", "fit.R"], cwd=folder, capture_output=True, check=True)
-        return list(np.fromfile(folder / "estimates.bin").reshape(-1, p, p))
+        lines = np.fromfile(folder / "fits.bin").reshape(len(tables), -1)
+    return [Measured(line[1:].reshape(p, p), line[0]) for line in lines]
+
+
+def estimates(method: str, tables: list[Array]) -> list[Array]:
+    """Of tables of one shape. "sample" is the sample covariance."""
+    if method == "sample":
+        return [np.cov(x.T) for x in tables]
+    if method in IN_PYTHON:
+        return [IN_PYTHON[method](x) for x in tables]
+    return [np.asarray(fit.estimate) for fit in fits(method, tables)]
 
 
 def _kilobytes(key: str) -> float:

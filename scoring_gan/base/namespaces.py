@@ -249,9 +249,9 @@ def to_numpy(value: Any) -> Any:
         each.detach().flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8)
         for each in away
     ]
-    back = torch.cat(runs).cpu().split([len(run) for run in runs]) if runs else []
+    back = torch.split(torch.cat(runs).cpu(), [len(run) for run in runs]) if runs else []
     found = {id(old): run.view(old.dtype).view(old.shape) for old, run in zip(away, back, strict=True)}
-    return map_arrays(lambda tensor: found.get(id(tensor), tensor).detach().numpy(), value, Tensor)
+    return map_arrays(lambda tensor: Tensor.detach(found.get(id(tensor), tensor)).numpy(), value, Tensor)
 
 
 def moved(value: Any, xp: Any) -> Any:
@@ -261,7 +261,9 @@ def moved(value: Any, xp: Any) -> Any:
 
     def move(array: AnyArray) -> Tensor:
         tensor = (
-            array if isinstance(array, Tensor) else torch.from_numpy(np.require(array, requirements="CW"))
+            array
+            if isinstance(array, Tensor)
+            else torch.from_numpy(np.require(array, requirements=["C", "W"]))
         )
         return tensor.to(xp.device, non_blocking=tensor.is_cpu)
 

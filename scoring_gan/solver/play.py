@@ -142,7 +142,8 @@ class Game:
             (parts, settings) if everywhere else pick((parts, settings), due)
         )
         new = propose(gaussian, rho, counts * unclaimed, self.rules.tries, len(self.history))
-        _, claims = train(y, counts, claims.join(new * unclaimed[:, None], y), *settings, steps=3)
+        eta, finest, cost = settings
+        _, claims = train(y, counts, claims.join(new * unclaimed[:, None], y), eta, finest, cost, steps=3)
         self.claims = claims if everywhere else self.claims.put(self.xp.asarray(due), claims)
 
     def discriminate(self) -> Sentry:

@@ -94,9 +94,10 @@ def _grid(blur: float, xp: Any) -> tuple[AnyArray, ...]:
     kernel = np.exp(-(((CENTRES[:, None] - CENTRES) / blur) ** 2).clip(max=80) / 2)
     kernel /= kernel.sum(1, keepdims=True)
     normal = special.ndtr(CENTRES + WIDTH / 2) - special.ndtr(CENTRES - WIDTH / 2)
-    derivative = np.gradient(np.eye(BINS), WIDTH, axis=1)
+    derivative = np.array(np.gradient(np.eye(BINS), WIDTH, axis=1))
     return moved(
-        [np.float32(part) for part in (kernel, normal @ kernel, derivative, derivative @ derivative)], xp
+        [part.astype(np.float32) for part in (kernel, normal @ kernel, derivative, derivative @ derivative)],
+        xp,
     )
 
 

@@ -19,8 +19,8 @@ __all__ = ['MOST_NEW', 'ZONES', 'propose']
 
 # %% ../../nbs/2_solver/07_search.ipynb #c9ad7431
 MOST_NEW = 16  # Units from one search
-ZONES = np.float32(
-    [CENTRES < -1, CENTRES > 1, abs(CENTRES) <= 1, (abs(CENTRES) > 1) / 2]
+ZONES = np.array(
+    [CENTRES < -1, CENTRES > 1, abs(CENTRES) <= 1, (abs(CENTRES) > 1) / 2], np.float32
 )  # The last is both flanks
 
 

@@ -259,7 +259,7 @@ def _trimmed(x: AnyArray, weights: AnyArray, start: Start, search: Search) -> St
         Search(later_rows(x), search.cuts - 1, search.most_borrowed),
     )
     parts = parts if len(again) == len(x) else pick(parts, again)
-    trimmed = _trimmed(*parts[:2], _settle(*parts), search)
+    trimmed = _trimmed(parts[0], parts[1], _settle(*parts), search)
     return trimmed if len(again) == len(x) else start.put(again, trimmed)
 
 
