@@ -15,7 +15,7 @@ from scipy import linalg
 from sklearn.decomposition import PCA
 from tqdm.auto import tqdm
 
-from benchmarks.peers import fits
+from benchmarks.peers import IN_PYTHON, fits
 from scoring_gan import RobustPCA, ScoringGAN
 from scoring_gan.game.contamination import DISTINCT, PANEL, contaminated, scatter_error
 
