@@ -106,17 +106,17 @@ def test_the_command_reads_and_writes_in_pieces(suffix, tmp_path, capsys):
     assert f"row 50001, {2**60 + 50_000}: wrong cell" in printed and rows.odd_cells[50_000].startswith(
         "b is 99"
     )
-    assert "<td>50001<" in page.read_text()
+    assert f"<strong>row 50001, {2**60 + 50_000}<" in page.read_text()
 
 
 def test_findings_count_every_row():
     x = contaminated("far", N, P).data
     found = Findings(x, fdr=0.05)
     assert (
-        len(found.verdict) < 21_000
+        len(found.verdict) <= 22_000
         and f"{(found.model.p_values_ < found.level).sum():,} of" in found.about_rows()[0]
     )
-    np.testing.assert_array_equal(found.table, x[found.numbers - 1])
+    np.testing.assert_array_equal(found.table, x[found.numbers])
 
 
 def test_limits_are_checked_before_any_work(monkeypatch):

@@ -144,7 +144,8 @@ def test_isolated_errors_come_before_a_group_which_is_matched_to_its_level(rng):
     table = pd.DataFrame(x).add_prefix("m").assign(batch=np.where(np.arange(1000) < 230, "late", "early"))
     found = Findings(table.sample(frac=1, random_state=0))
     assert found.model.explain(table).index[0] == 500 and found.names[found.to_check(5)[0]] == "500"
-    assert any("They match the rows where batch is late." in line for line in found.about_rows())
+    assert "batch is 'late' in 100% of them" in found.about_rows()[-1]
+    assert found.model.model_.groups[0].matches == "the rows where batch is late"
 
 
 @pytest.mark.parametrize("shape", [(60, 12), (25, 40), (3000, 4)])

@@ -16,7 +16,8 @@ import pandas as pd
 from ..fitting.intervals import design_effects_of, good_rows
 
 # %% auto #0
-__all__ = ['NOTABLE_SHRINKAGE', 'counted', 'listed', 'to_digit', 'spreads', 'column_table', 'about_rows', 'about_fit', 'as_html']
+__all__ = ['NOTABLE_SHRINKAGE', 'counted', 'listed', 'to_digit', 'spreads', 'column_table', 'about_rows', 'about_groups',
+           'about_fit', 'as_html']
 
 # %% ../../nbs/6_estimator/03_summary.ipynb #9e12539b
 NOTABLE_SHRINKAGE = 0.05  # Less changes no correlation in its first digit
@@ -52,16 +53,19 @@ def column_table(model: Any) -> pd.DataFrame:
     )
 
 
-def about_rows(
-    model: Any, flagged: int, n: int, level: float, share: float, fitted: bool = True
-) -> list[str]:
-    """The verdict on n rows, of which `share` are thought bad. They may not be the `fitted` ones."""
+def about_rows(flagged: int, n: int, level: float, share: float) -> list[str]:
+    """The verdict on n rows, of which `share` are thought bad."""
     chance = level * n * (1 - share)
     count = f"Flagged: {flagged:,} of {counted(n, 'row')}, at p < {level:.2g}."
     lines = [f"{count} Chance alone would give about {chance:,.{int(chance < 10)}f}."]
     if flagged <= chance + 2 * math.sqrt(chance) and share * n < 0.5:
         lines.append("That is no sign of bad rows.")
-    lines.append(f"Estimated share of bad rows: {share:.1%}.")
+    return [*lines, f"Estimated share of bad rows: {share:.1%}."]
+
+
+def about_groups(model: Any) -> list[str]:
+    """The groups of the fitted table."""
+    lines = []
     for number, group in enumerate(model.groups_[:5].itertuples()):
         gaps = np.nan_to_num((np.array([*group.centre.values()]) - model.location_) / spreads(model))
         ways = [
@@ -69,8 +73,7 @@ def about_rows(
         ]
         where = "at an ordinary distance" if group.kind == "hidden group" else "apart from the rest"
         size = f"{group.rows:,} rows ({group.share:.0%})"
-        whose = "" if fitted else " of the fitted table"
-        lines.append(f"Group {number}{whose}: {size} lie together {where}, with {listed(ways)}.")
+        lines.append(f"Group {number}: {size} lie together {where}, with {listed(ways)}.")
         if matches := model.model_.groups[number].matches:
             lines[-1] += f" They match {matches}."
     return lines + [f"There are {len(model.groups_)} groups in all."] * (len(model.groups_) > 5)
@@ -91,11 +94,10 @@ def about_fit(model: Any) -> list[str]:
         )
     for reason in dict.fromkeys(model.set_aside_.values()):
         names = [name for name, why in model.set_aside_.items() if why == reason]
-        lines.append(f"Set aside ({reason}): {listed(names)}.")
+        lines.append(f"Set aside ({reason}): {listed(names, len(names))}.")
     if categories := model.model_.schema.categories:
-        lines.append(
-            f"Categories, each with a centre for every level: {listed(each.name for each in categories)}."
-        )
+        names = [each.name for each in categories]
+        lines.append(f"Categories, each with a centre for every level: {listed(names, len(names))}.")
     if marked := model.model_.marked:
         cells = counted(sum(marked.values()), "cell")
         lines.append(
@@ -113,7 +115,7 @@ def about_fit(model: Any) -> list[str]:
 def as_html(model: Any) -> str:
     """A fitted estimator, for Jupyter."""
     counts = int(model.outliers_.sum()), len(model.outliers_), math.exp(model.offset_), model.contamination_
-    verdict = about_rows(model, *counts) if len(model.outliers_) else []
+    verdict = about_rows(*counts) + about_groups(model) if len(model.outliers_) else []
     lines = "<br>".join(map(html.escape, [*verdict, *about_fit(model)]))
     table = column_table(model).T.to_html(max_cols=12, border=0)
     # The classes keep Jupyter from reading a pair of dollar signs as mathematics.

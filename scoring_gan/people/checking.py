@@ -86,6 +86,7 @@ class Choice:
 
     @classmethod
     def of(cls, table: pd.DataFrame, options: argparse.Namespace, kept: ScoringGAN | None) -> Choice:
+        """From the table's names, or an error if the options do not fit them."""
         labels, wanted, excluded = (
             _named(table, text) for text in (options.id, options.columns, options.exclude)
         )
@@ -159,7 +160,7 @@ def _notes(shape: tuple[int, ...], model: ScoringGAN, choice: Choice, others: li
     return (
         [read, *others]
         + ["The rows were judged by a kept fit."] * bool(choice.kept)
-        + [f"Left out as asked: {listed(choice.left_out)}."] * bool(choice.left_out)
+        + [f"Left out as asked: {listed(choice.left_out, len(choice.left_out))}."] * bool(choice.left_out)
     )
 
 
@@ -193,9 +194,8 @@ def _check_whole(options: argparse.Namespace, kept: ScoringGAN | None) -> tuple[
         require_holdable(sheet, options.out)
     choice = Choice.of(table := sheet.table(), options, kept)
     model = _model(chosen := choice.chosen(table), choice, options)
-    found = Findings(
-        chosen, model, alpha=options.alpha, fdr=options.fdr, names=choice.names(sheet, table, model)
-    )
+    names = choice.names(sheet, table, model)
+    found = Findings(chosen, model, alpha=options.alpha, fdr=options.fdr, names=names, fitted=not kept)
     if options.out:
         write_pieces([(sheet, added_columns(found).set_axis(sheet.cells.index))], options.out)
     return found, _notes(table.shape, model, choice, sheet.notes)
@@ -226,23 +226,14 @@ def _check_long(
     table = Chunks(source.shape, lambda size: map(chosen, sheets(size)))
     model = _model(table, choice, options)
     found = Findings(table, model, alpha=options.alpha, fdr=options.fdr, fitted=not kept)
-    excerpt = as_sheet(source.take(found.numbers - 1))
-    names = choice.names(excerpt, excerpt.table(), model).reset_index(drop=True)
-    found.names = (
-        pd.Series(found.numbers).astype(str)
-        if names.tolist() == list(map(str, excerpt.cells.index))
-        else names
-    )
+    excerpt = as_sheet(source.take(found.positions))
+    excerpt = replace(excerpt, cells=excerpt.cells.set_axis(pd.Index(found.numbers)))
+    found.names = choice.names(excerpt, excerpt.table(), model).reset_index(drop=True)
 
     def judged() -> Iterator[tuple[Sheet, pd.DataFrame]]:
         for first, piece in source.pieces("Writing"):
             added = added_columns(
-                Findings(
-                    chosen(sheet := as_sheet(piece, first + 1)),
-                    model,
-                    alpha=found.level,
-                    names=pd.Series(),
-                )
+                Findings(chosen(sheet := as_sheet(piece, first + 1)), model, alpha=found.level)
             )
             yield sheet, added.assign(bad_share=found.bad_share).set_axis(sheet.cells.index)
 

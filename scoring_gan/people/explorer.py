@@ -7,90 +7,121 @@ from __future__ import annotations
 
 import html
 import io
+from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
 
 from ..estimator.model import ScoringGAN
+from .canvas import small_figure
 from .findings import Findings
-from .plots import plot_distances, plot_pair, suspect_columns
+from .plots import plot_p_values, plot_pair, telling_views
+from .text import p_in_words, short
 
 # %% auto #0
-__all__ = ['LOOSEST', 'Explorer', 'explore']
+__all__ = ['LOOSEST', 'LISTED_ROWS', 'LISTED_LABELS', 'PANEL', 'Explorer', 'explore']
 
 # %% ../../nbs/7_people/17_explorer.ipynb #80e028e3
-LOOSEST = 0.1
+LOOSEST, LISTED_ROWS, LISTED_LABELS = 0.1, 200, 24
+PANEL = {"flex": "1 1 300px", "min_width": "0", "max_width": "460px"}
+
+
+def _png(draw: Callable[..., object]) -> bytes:
+    figure, axes = small_figure()
+    draw(axes)
+    figure.savefig(png := io.BytesIO(), format="png", dpi=130, pil_kwargs={"compress_level": 1})
+    return png.getvalue()
+
+
+def _paragraphs(heading: str, lines: list[str]) -> str:
+    text = "<br>".join([f"<b>{html.escape(heading)}</b>", *map(html.escape, filter(None, lines))])
+    return f'<p style="line-height: 1.5; overflow-wrap: anywhere">{text}</p>'
+
+
+def _side_by_side(*panels: list[widgets.Widget]) -> widgets.Box:
+    return widgets.Box(
+        [widgets.VBox(each, layout=PANEL) for each in panels], layout={"flex_flow": "row wrap"}
+    )
 
 
 class Explorer(widgets.VBox):
-    """The controls `alpha`, `x`, `y`, `worst` and `row`, and what they show."""
+    """The controls `alpha`, `x`, `y`, `colour`, `worst` and `row`, and what they show."""
 
     def __init__(self, found: Findings) -> None:
-        self.found, names = found, [(str(name), name) for name in found.model.columns_]
-        first, second = (2 * suspect_columns(found.at(min(found.model.alpha, LOOSEST)), 2))[:2]
+        self.found, self._shown = found, found.at(level := min(found.model.alpha, LOOSEST))
+        columns = [(short(name, 40), name) for name in found.model.columns_]
+        labels = [("nothing", None), *((short(name, 40), name) for name in found.labels)]
+        x, y, by = telling_views(self._shown, 1)[0]
+        rows = list(
+            dict.fromkeys(
+                [*self._shown.isolated[:LISTED_ROWS], *found.to_check(LISTED_ROWS), found.ranked[0]]
+            )
+        )
+        look: dict[str, Any] = {"layout": {"width": "auto"}, "style": {"description_width": "4em"}}
+
         self.alpha = widgets.FloatLogSlider(
-            min(found.model.alpha, LOOSEST),
-            min=-6,
-            max=-1,
-            description="alpha",
-            readout_format=".2g",
-            continuous_update=False,
+            level, min=-6, max=-1, description="alpha", readout_format=".2g", continuous_update=False, **look
         )
-        self.x = widgets.Dropdown(options=names, value=first, description="across")
-        self.y = widgets.Dropdown(options=names, value=second, description="up")
-        rows = found.to_check(200) if len(found.flagged) else found.ranked[:200]
-        worst = [(f"{found.names[row]}  (p = {found.verdict.p_value[row]:.1g})", int(row)) for row in rows]
-        self.worst = widgets.Select(options=worst, rows=7, description="worst rows")
-        self.row = widgets.BoundedIntText(
-            worst[0][1] + 1, min=1, max=len(found.verdict), description="row, from 1"
-        )
-        self.summary, self.why, self.picture = (
-            widgets.HTML(),
-            widgets.HTML(),
-            widgets.Image(layout={"max_width": "900px"}),
-        )
-        self.worst.observe(lambda change: setattr(self.row, "value", change.new + 1), "value")
-        for control in (self.alpha, self.x, self.y, self.row):
+        self.x = widgets.Dropdown(options=columns, value=x, description="across", **look)
+        self.y = widgets.Dropdown(options=columns, value=y, description="up", **look)
+        self.colour = widgets.Dropdown(options=labels, value=by, description="colour", **look)
+        worst = [(found.title(row), int(found.numbers[row])) for row in rows]
+        self.worst = widgets.Select(options=worst, rows=5, description="worst", **look)
+        low, high = int(found.numbers.min()), int(found.numbers.max())
+        self.row = widgets.BoundedIntText(worst[0][1], min=low, max=high, description="row", **look)
+        self.summary, self.why = widgets.HTML(), widgets.HTML()
+        self.rows_picture, self.pair_picture = (widgets.Image(layout={"margin": "0"}) for _ in range(2))
+
+        self.worst.observe(lambda change: setattr(self.row, "value", change.new), "value")
+        for control in (self.alpha, self.row):
             control.observe(self.refresh, "value")
-        below = widgets.HBox([widgets.VBox([self.worst, self.row], layout={"min_width": "320px"}), self.why])
-        super().__init__([self.summary, widgets.HBox([self.alpha, self.x, self.y]), self.picture, below])
+        for control in (self.x, self.y, self.colour):
+            control.observe(self._draw_pair, "value")
+        super().__init__(
+            [
+                self.summary,
+                _side_by_side([self.alpha, self.worst, self.row], [self.why]),
+                _side_by_side([self.rows_picture], [self.pair_picture, self.x, self.y, self.colour]),
+            ]
+        )
         self.add_class("mathjax_ignore").add_class("tex2jax_ignore")
         self.refresh()
 
+    def _chosen(self) -> int | None:
+        """The position of the row, unless no row that is held has that number."""
+        return next(iter(np.flatnonzero(self.found.numbers == self.row.value).tolist()), None)
+
+    def _why(self, row: int | None) -> str:
+        if row is None:
+            return _paragraphs(
+                f"There is no row {self.row.value} among the {len(self.found.verdict):,} here.", []
+            )
+        verdict = (found := self._shown).verdict.iloc[row]
+        lines = [
+            *found.in_words([row])[row].split("; "),
+            f"{p_in_words(verdict.p_value)}, and a chance of {verdict.membership:.0%} that the row is good",
+            found.labels_of(row, LISTED_LABELS),
+        ]
+        return _paragraphs(f"{found.title(row)}: {verdict.reason or 'not flagged'}", lines)
+
+    def _draw_pair(self, change: Any = None) -> None:
+        x, y, by, row = self.x.value, self.y.value, self.colour.value, self._chosen()
+        self.pair_picture.value = _png(lambda axes: plot_pair(self._shown, x, y, axes, by=by, circled=row))
+
     def refresh(self, change: Any = None) -> None:
         """Redraw for the present values of the controls."""
-        found, row = self.found.at(self.alpha.value), self.row.value - 1
-        verdict = found.verdict.iloc[row]
-        lines = [
-            f"p = {verdict.p_value:.2g}, membership {verdict.membership:.0%}",
-            *found.in_words([row])[row].split("; "),
-        ]
-        heading = html.escape(f"{found.names[row]}: {verdict.reason or 'not flagged'}")
-        self.why.value = f"<b>{heading}</b><br>" + "<br>".join(map(html.escape, lines))
-        self.summary.value = html.escape(" ".join(found.about_rows()))
-
-        figure = Figure(figsize=(9, 3.8))
-        left, right = figure.subplots(
-            1, 2, gridspec_kw={"left": 0.07, "right": 0.98, "bottom": 0.2, "top": 0.92, "wspace": 0.25}
-        )
-        plot_distances(found, left)
-        plot_pair(found, self.x.value, self.y.value, right)
-        chosen = found.geometry.values[
-            row, found.model.columns_.get_indexer(pd.Index([self.x.value, self.y.value]))
-        ]
-        for axes, (across, up) in ((left, (row + 1, found.geometry.distances[row])), (right, chosen)):
-            place = np.clip(across, *axes.get_xlim()), np.clip(up, *axes.get_ylim())
-            axes.plot(*place, "o", ms=12, mfc="none", mec="k", scalex=False, scaley=False, clip_on=False)
-        figure.savefig(png := io.BytesIO(), format="png", pil_kwargs={"compress_level": 1})
-        self.picture.value = png.getvalue()
+        if (level := min(self.alpha.value, LOOSEST)) != self._shown.level:
+            self._shown = self.found.at(level)
+        self.summary.value = _paragraphs(self._shown.headline(), self._shown.about_rows())
+        self.why.value = self._why(row := self._chosen())
+        self.rows_picture.value = _png(lambda axes: plot_p_values(self._shown, axes, row))
+        self._draw_pair()
 
 
 def explore(
-    table: Any,  # An array or a DataFrame
+    table: Any,  # An array, a DataFrame or `open_table`
     model: ScoringGAN | None = None,  # By default, a new fit to the table
-) -> Explorer:
-    """Move alpha, pick two columns, and pick a row to see why it is flagged."""
+) -> Explorer:  # A widget for Jupyter
+    """Move alpha, pick two columns and a category, and pick a row to see why it is flagged."""
     return Explorer(Findings(table, model, alpha=LOOSEST))

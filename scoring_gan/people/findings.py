@@ -6,8 +6,9 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,28 +16,46 @@ from scipy import stats
 
 from ..base.arrays import Array, Index, Mask, subsample
 from ..estimator.model import ScoringGAN
-from ..estimator.summary import about_fit, about_rows, spreads, to_digit
+from ..estimator.summary import about_fit, about_rows, counted, listed, spreads
 from ..fitting.geometry import Geometry
 from ..fitting.model import in_order
+from .census import Census, Excerpt, excerpt_of
+from .contrasts import by_labels, by_numbers, by_place
+from .text import LONGEST_TEXT, as_typed, seen_and_expected, short
+from ..tables.categories import spelled
 from ..tables.chunks import Chunks, long_or_whole
+from ..tables.schema import Rows
 
 # %% auto #0
-__all__ = ['LONGEST_TEXT', 'joined', 'row_names', 'fdr_level', 'Findings']
+__all__ = ['NAMING_ROWS', 'REPEATED_NAMES', 'SAME_FAULT', 'CONTRASTED_ROWS', 'CELL_REASONS', 'joined', 'row_names', 'fdr_level',
+           'GroupFound', 'Findings']
 
 # %% ../../nbs/7_people/14_findings.ipynb #6fb10162
+NAMING_ROWS, REPEATED_NAMES = (
+    2000,
+    0.1,
+)  # How many rows are tried, and the share of them that may repeat a name
+
+
+def _is_numbering(index: pd.Index[Any]) -> bool:
+    return index.dtype.kind in "iu" and index.is_unique and not index.hasnans
+
+
 def joined(labels: pd.DataFrame) -> pd.Series[str]:
     """Each row's labels as one name."""
-    words = [column.astype(str).fillna("") for _, column in labels.items()]
+    words = [column.astype(str).mask(column.isna(), "") for _, column in labels.items()]
     return words[0].str.cat(pd.concat(words[1:], axis=1), sep=" ") if words[1:] else words[0]
 
 
 def row_names(labels: pd.DataFrame) -> pd.Series[str]:
     """A name for each row, from the index or from columns that are no measurements."""
-    if isinstance(labels.index, pd.RangeIndex) and labels.shape[1]:
-        for chosen in [[0], [0, 1][: labels.shape[1]], *([j] for j in range(1, labels.shape[1]))]:
-            if labels.iloc[:2000, chosen].astype(str).duplicated().mean() < 0.1:
+    if not _is_numbering(labels.index):
+        return pd.Series([str(label) for label in labels.index])
+    if width := labels.shape[1]:
+        for chosen in [[0], [0, 1][:width], *([j] for j in range(1, width))]:
+            if labels.iloc[:NAMING_ROWS, chosen].astype(str).duplicated().mean() < REPEATED_NAMES:
                 return joined(labels.iloc[:, chosen])
-    return pd.Series([str(label) for label in labels.index])
+    return pd.Series(labels.index.astype(str))
 
 # %% ../../nbs/7_people/14_findings.ipynb #8e80ee35
 def fdr_level(p_values: Array, rate: float) -> float:
@@ -47,91 +66,186 @@ def fdr_level(p_values: Array, rate: float) -> float:
     return rate * max(1, int(found)) / len(p_values)
 
 # %% ../../nbs/7_people/14_findings.ipynb #4ba1e52e
-LONGEST_TEXT = 60
+SAME_FAULT = 5  # After so many rows with the same columns to blame, the others come last
+CONTRASTED_ROWS = 2000  # Enough for a median or a share
+CELL_REASONS = ["wrong cell", "broken relation"]
 
 
-def _shown(cell: float | str, spread: float) -> str:
-    if isinstance(cell, str):
-        return repr(cell if len(cell) <= LONGEST_TEXT else cell[: LONGEST_TEXT - 1] + "…")
-    return to_digit(cell, spread)
+class GroupFound(NamedTuple):
+    """The flagged rows of one group."""
+
+    number: int  # As in the verdict's `group`
+    rows: Index  # Their positions
+    sentences: list[str]
 
 
 class Findings:
     """What the plots, the explorer, the report and the command show. Rows are indexed by position."""
 
-    numbers: Index  # Of the rows in the whole table, from 1
-    fair: Mask  # The rows that are a fair sample of it
+    model: ScoringGAN  # The fit that judges the rows
+    table: Any  # The rows, or an excerpt of a long table
+    level: float  # A row with a p-value below this is flagged
+    verdict: pd.DataFrame  # That of `ScoringGAN.verdict`
+    numbers: Index  # What each row is numbered in the table
+    positions: Index  # Of each row in the whole table, from 0
+    weights: Array  # How many of the table's rows each stands for; 1 unless the table is long
+    fair: Mask  # The rows that are a fair sample of the table
 
     def __init__(
         self,
-        X: Any,  # A table
+        X: Any,  # An array, a DataFrame or `open_table`
         model: ScoringGAN | None = None,  # Fitted to X or to other rows; by default, a new fit to X
         *,
-        alpha: float | None = None,  # By default, the model's
+        alpha: float | None = None,  # The share of good rows that may be flagged; by default, the model's
         fdr: float | None = None,  # A false discovery rate to keep, in place of alpha
-        names: pd.Series[str] | None = None,  # Of the rows
+        names: pd.Series[str] | None = None,  # Of the rows; by default, from the index or from text columns
         fitted: bool = False,  # Whether the model was fitted to X, which spares a pass over a long table
     ) -> None:
         X, fitted = long_or_whole(X), fitted or model is None
         self.model = model = model or ScoringGAN().fit(X)
+        self.level, self._census = alpha or model.alpha, None
         self._p_values: Array | None = None  # Of all the rows, if only an excerpt is held
+        if isinstance(X, Chunks) or fdr is not None:
+            p_values = model.p_values_ if fitted else model.p_values(X)
+            self.level = self.level if fdr is None else fdr_level(p_values, fdr)
         if isinstance(X, Chunks):
-            self._p_values = model.p_values_ if fitted else model.p_values(X)
-            fair = subsample(len(X), 20_000)
-            rows = np.union1d(fair, np.argpartition(self._p_values, 200)[:200])
-            X, self.numbers, self.fair = X.take(rows), rows + 1, np.isin(rows, fair)
-            X = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
+            self._p_values, self._census = p_values, Census(model.model_)
+            excerpt = excerpt_of(X, p_values, self.level, self._census)
         else:
-            self.numbers, self.fair = np.arange(1, len(X) + 1), np.ones(len(X), bool)
-        self._share = model.contamination_ if fitted and self._p_values is not None else None
-        labels = (
-            X.loc[:, ~X.columns.isin(model.columns_)]
-            if isinstance(X, pd.DataFrame)
-            else pd.DataFrame(index=range(len(X)))
-        )
-        labels = (
-            labels.set_axis(pd.Index(self.numbers - 1))
-            if self._p_values is not None and labels.empty
-            else labels
-        )
-        self.names = (row_names(labels) if names is None else names).reset_index(drop=True)
+            excerpt = Excerpt(X, np.arange(len(X)), np.ones(len(X), bool), np.ones(len(X)))
+        X, self.positions, self.fair, self.weights = excerpt
+        self._share = model.contamination_ if fitted and self._census else None
+        self._index = X.index if isinstance(X, pd.DataFrame) else pd.Index(self.positions)
+        self.numbers = self._index.to_numpy(int) if _is_numbering(self._index) else self.positions
         self.table = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
-        self.level = alpha or model.alpha
-        if fdr is not None:
-            self.level = fdr_level(model.p_values(X) if self._p_values is None else self._p_values, fdr)
+        if names is not None:
+            self.names = names.reset_index(drop=True)
         self._judgements = list(model.judgements(self.table, self.level))
         self.verdict = pd.concat([each.verdict() for each in self._judgements])
 
+    def __len__(self) -> int:
+        return len(self.verdict if self._p_values is None else self._p_values)
+
+    @cached_property
+    def names(self) -> pd.Series[str]:
+        """The name of each row, or else its number."""
+        if not isinstance(self.table, pd.DataFrame):
+            return row_names(pd.DataFrame(index=self._index))
+        others = self.table.loc[:, ~self.table.columns.isin(self.model.columns_)]
+        return row_names(others.set_axis(self._index)).reset_index(drop=True)
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """The categories and the other text columns, as text."""
+        schema, values = self.model.model_.schema, self.geometry.values
+        frame = self.table if isinstance(self.table, pd.DataFrame) else None
+        labels = {
+            each.name: spelled(pd.Series(values[:, each.column]).map("{:g}".format, na_action="ignore"))
+            if each.column >= 0
+            else np.r_[each.levels, [""]][codes]
+            for each, codes in zip(schema.categories, self.geometry.rows.codes.T, strict=True)
+        }
+        texts = [name for name, why in schema.set_aside.items() if why == "text"]
+        labels |= {name: spelled(frame[name]) for name in texts if frame is not None and name in frame}
+        return pd.DataFrame(labels, self.verdict.index, dtype=object)
+
     @cached_property
     def explanation(self) -> pd.DataFrame:
+        """That of `ScoringGAN.explain`."""
         return in_order([each.explanation() for each in self._judgements])
 
     @cached_property
     def geometry(self) -> Geometry:
-        return self.model.geometry(self.table)
+        """The rows as numbers, with the fit's outlines."""
+        parts = zip(*(each.rows for each in self._judgements), strict=True)
+        rows = Rows._make(
+            np.concatenate(part) if part[1:] and part[0] is not None else part[0] for part in parts
+        )
+        return Geometry(self.model.model_, rows)
+
+    @property
+    def census(self) -> Census:
+        """The whole table's `gaps` and `codes` by column, and the positions of its `duplicates`."""
+        if self._census is None:
+            self._census = Census(self.model.model_)
+            for each in self._judgements:
+                self._census.add(each.table, each.rows)
+        return self._census
 
     @cached_property
-    def ranked(self) -> np.ndarray[Any, Any]:
+    def ranked(self) -> Index:
         """All the rows, worst first."""
         return np.lexsort([-self.verdict.distance, self.verdict.p_value])
 
     @property
-    def flagged(self) -> np.ndarray[Any, Any]:
+    def flagged(self) -> Index:
         """The flagged rows, worst first."""
         return self.ranked[: self.verdict.outlier.sum()]
 
-    def to_check(self, most: int) -> np.ndarray[Any, Any]:
-        """Flagged rows: isolated errors, then the members of groups, then borderline rows."""
+    @cached_property
+    def _parts(self) -> list[Index]:
         verdict = self.verdict.iloc[self.flagged]
-        later = np.where(verdict.reason == "borderline", 2, verdict.group.notna())
-        return self.flagged[np.argsort(later, kind="stable")[:most]]
+        part = np.where(verdict.reason == "borderline", 2, verdict.group.notna())
+        isolated, grouped, borderline = (self.flagged[part == each] for each in range(3))
+        faults = np.zeros(len(self.verdict), np.uint64)  # a hash of each row's set of columns
+        np.add.at(
+            faults, self.explanation.index, pd.util.hash_array(self.explanation.column.factorize()[0] + 1)
+        )
+        repeats = pd.Series(faults[isolated]).groupby(faults[isolated]).cumcount().to_numpy()
+        return [isolated[np.argsort(repeats >= SAME_FAULT, kind="stable")], grouped, borderline]
+
+    @property
+    def isolated(self) -> Index:
+        """Flagged rows in no group and not borderline, worst first. Repeats of a fault come last."""
+        return self._parts[0]
+
+    @property
+    def borderline(self) -> Index:
+        """The flagged rows that are more likely good than bad, worst first."""
+        return self._parts[2]
+
+    def to_check(
+        self,
+        most: int,  # How many to give
+    ) -> Index:
+        """Flagged rows: isolated errors, then the members of groups, then borderline rows."""
+        return np.concatenate(self._parts)[:most]
+
+    @cached_property
+    def groups(self) -> list[GroupFound]:
+        """The `number` of each group, its `rows`, and `sentences` that describe it."""
+        grouped, others = np.sort(self._parts[1]), np.flatnonzero(self.fair & ~self.verdict.outlier)
+        others, values = others[subsample(len(others), CONTRASTED_ROWS)], self.geometry.values
+        numbers, found = self.verdict.group.iloc[grouped].to_numpy(int), []
+        for number in np.unique(numbers).tolist():
+            rows = grouped[numbers == number]
+            some = rows[subsample(len(rows), CONTRASTED_ROWS)]
+            where = "among" if self.model.model_.groups[number].hidden else "apart from"
+            size = f"{self.count(rows, 'row')} ({self.weights[rows].sum() / len(self):.1%})"
+            sentences = [f"Group {number}: {size}, lying together {where} the others."]
+            if len(others):
+                sentences += by_numbers(
+                    values[some], values[others], self.model.columns_.tolist(), spreads(self.model)
+                )
+                sentences += by_labels(self.labels.iloc[some], self.labels.iloc[others])
+            sentences += by_place(self.positions[rows], self.numbers[rows], len(self))
+            found.append(GroupFound(number, rows, sentences))
+        return found
 
     @property
     def bad_share(self) -> float:
-        return self._share or float(1 - self.verdict.membership[self.fair].mean())
+        """The estimated share of bad rows."""
+        return self._share or float(1 - np.average(self.verdict.membership, weights=self.weights))
 
-    def at(self, level: float) -> Findings:
+    def at(
+        self,
+        level: float,  # No larger than the present one
+    ) -> Findings:
         """The same findings at a stricter level, at no cost."""
+        if level > self.level:
+            raise ValueError(
+                f"These findings go up to p = {self.level:g}. Make new ones with alpha={level:g}."
+            )
         stricter = copy.copy(self)
         stricter.level, outlier = level, self.verdict.p_value < level
         stricter.verdict = self.verdict.assign(
@@ -140,42 +254,124 @@ class Findings:
             group=self.verdict.group.where(outlier),
         )
         stricter.geometry, stricter.ranked = self.geometry, self.ranked
+        stricter.names, stricter.labels = self.names, self.labels
         stricter.explanation = self.explanation[self.explanation.p_value < level]
+        for name in ("_parts", "groups"):
+            vars(stricter).pop(name, None)
         return stricter
 
-    def about_rows(self) -> list[str]:
+    def count(
+        self,
+        rows: Index,  # Positions
+        noun: str = "",  # Such as "row"
+    ) -> str:
+        """How many of the table's rows these stand for, such as "12" or "about 12,400"."""
+        total = round(self.weights[rows].sum())
+        if estimated := total != len(rows):
+            total = int(float(f"{total:.3g}"))
+        return "about " * estimated + (counted(total, noun) if noun else f"{total:,}")
+
+    def title(
+        self,
+        row: int,  # Its position
+    ) -> str:
+        """A row's number and name, such as "row 199, Peugeot 107"."""
+        name = short(self.names[row], LONGEST_TEXT)
+        return f"row {self.numbers[row]}" + f", {name}" * (name not in ("", str(self.numbers[row])))
+
+    def headline(self) -> str:
+        """What there is to check, in one sentence."""
+        isolated, grouped, _ = self._parts
+        parts = [self.count(isolated, "row")] * bool(len(isolated))
+        if self.groups:
+            parts.append(f"{counted(len(self.groups), 'group')} with {self.count(grouped, 'row')}")
+        return f"To check: {', and '.join(parts)}." if parts else "No row needs checking."
+
+    def about_rows(
+        self,
+        groups: int = 5,  # The most groups to describe
+    ) -> list[str]:
         """The verdict, in sentences."""
-        every = self.verdict.p_value.to_numpy() if self._p_values is None else self._p_values
-        flagged = len(self.flagged) if self._p_values is None else int((every < self.level).sum())
-        fitted = every.shape == self.model.p_values_.shape and np.allclose(every, self.model.p_values_)
-        lines = about_rows(self.model, flagged, len(every), self.level, self.bad_share, fitted)
-        reasons = self.verdict.reason[self.verdict.outlier].value_counts()
-        counts = ", ".join(f"{name} ({count:,})" for name, count in reasons.items())
-        among = f", among the worst rows and a sample ({len(self.verdict):,} in all)" * (
-            len(every) > len(self.verdict)
+        flagged = len(self.flagged) if self._p_values is None else int((self._p_values < self.level).sum())
+        lines, reasons = (
+            about_rows(flagged, len(self), self.level, self.bad_share),
+            self.verdict.reason.iloc[self.flagged],
         )
-        return lines + [f"Reasons{among}: {counts}."] * bool(counts)
+        counts = [f"{name} ({self.count(self.flagged[reasons == name])})" for name in reasons.unique()]
+        lines += [f"Reasons: {', '.join(counts)}."] * bool(counts)
+        return lines + [" ".join(group.sentences) for group in self.groups[:groups]]
 
     def about_fit(self) -> list[str]:
         """The fit, in sentences."""
-        gaps, where = (
-            int(np.isnan(self.geometry.values).sum()),
-            " in that sample" * (self._p_values is not None),
+        gaps = self.census.gaps.total()
+        return about_fit(self.model) + [f"Gaps: {gaps:,}. Each row is judged on the cells it has."] * bool(
+            gaps
         )
-        return about_fit(self.model) + [
-            f"Missing cells{where}: {gaps:,}. Each row is judged on the cells it has."
-        ] * bool(gaps)
 
-    def odd_cells(self, rows: Any) -> pd.DataFrame:
+    def about_duplicates(self) -> list[str]:
+        """The rows that equal an earlier one, in a sentence if there are any."""
+        if not len(pairs := self.census.duplicates):
+            return []
+        first = self.numbers[0] - self.positions[0]  # a long table's numbers count up
+        numbers = self.numbers[pairs[:5]] if self._p_values is None else pairs[:5] + first
+        examples = ", ".join(f"row {row} repeats {original}" for row, original in numbers)
+        more = ", and so on" * (len(pairs) > 5)
+        return [f"Duplicates, in the columns used: {len(pairs):,} ({examples}{more})."]
+
+    def by_column(self) -> pd.DataFrame:
+        """The wrong_cells, gaps and codes of each column that has any, as text. The most wrong come first."""
+        wrong = self.explanation[self.explanation.reason.isin(CELL_REASONS)]
+        rows: dict[Any, Index] = {
+            name: cells.index.to_numpy() for name, cells in wrong.groupby("column", sort=False)
+        }
+        census, none = self.census, np.zeros(0, int)
+        names = list(dict.fromkeys([*rows, *census.codes, *+census.gaps]))
+        names.sort(key=lambda name: (-self.weights[rows.get(name, none)].sum(), -census.gaps[name]))
+
+        def codes(name: Any) -> str:
+            counts = census.codes.get(name)
+            common = (
+                [f"{as_typed(code, 1)} ({counted(count, 'row')})" for code, count in counts.most_common(3)]
+                if counts
+                else []
+            )
+            return ", ".join(common) + (
+                f" and {len(counts) - 3:,} more" if counts and len(counts) > 3 else ""
+            )
+
+        lines = [(self.count(rows.get(name, none)), f"{census.gaps[name]:,}", codes(name)) for name in names]
+        return pd.DataFrame(lines, pd.Index(names, tupleize_cols=False), ["wrong_cells", "gaps", "codes"])
+
+    def labels_of(
+        self,
+        row: int,  # Its position
+        most: int,  # How many to give
+    ) -> str:
+        """The row's level of each category, such as "species Gentoo, sex male"."""
+        names = [each.name for each in self.model.model_.schema.categories]
+        levels = [
+            f"{short(name, 30)} {short(label, 30)}" for name in names if (label := self.labels[name][row])
+        ]
+        return listed(levels, most)
+
+    def odd_cells(
+        self,
+        rows: Sequence[int] | Index,  # Positions
+    ) -> pd.DataFrame:
         """The explanation of some rows, with the values as text and each column's `position`."""
         cells = self.explanation[self.explanation.index.isin(rows)]
         position = self.model.columns_.get_indexer(pd.Index(cells.column))
         spread = spreads(self.model)[position].tolist()
-        text = {name: list(map(_shown, cells[name].tolist(), spread)) for name in ("seen", "expected")}
-        return cells.assign(position=position, **text)
+        texts = list(map(seen_and_expected, cells.seen.tolist(), cells.expected.tolist(), spread))
+        return cells.assign(
+            position=position, seen=[each[0] for each in texts], expected=[each[1] for each in texts]
+        )
 
-    def in_words(self, rows: Any) -> pd.Series[str]:
-        """For each of `rows`, its odd cells in one line."""
+    def in_words(
+        self,
+        rows: Sequence[int] | Index,  # Positions
+    ) -> pd.Series[str]:
+        """For each row, its odd cells in one line."""
         lines: dict[Any, list[str]] = {row: [] for row in rows}
         cells = self.odd_cells(rows).reset_index(names="row")
         for row, column, seen, expected in zip(

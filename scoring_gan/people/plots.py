@@ -5,316 +5,434 @@
 # %% ../../nbs/7_people/16_plots.ipynb #9a9c3b93
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
 from ..base.arrays import Array, Index, Mask, subsample
 from ..estimator.pca import RobustPCA
 from ..estimator.regression import RobustRegression
 from ..estimator.summary import listed
+from scoring_gan.people.canvas import (
+    FIT,
+    STYLES,
+    axes_or_new,
+    caption,
+    draw_legend,
+    draw_names,
+    draw_points,
+    legend_keys,
+    lengthen,
+)
 from .findings import Findings
+from .text import LEAST_P, short
 
 # %% auto #0
-__all__ = ['GOOD', 'BAD', 'FIT', 'plot_distances', 'plot_classical', 'plot_quantiles', 'suspect_columns', 'plot_pair',
-           'plot_pairs', 'plot_correlations', 'plot_group', 'plot_history', 'plot_outlier_map', 'plot_residuals']
+__all__ = ['DRAWN_ROWS', 'DRAWN_WORST', 'NAMED', 'FARTHEST', 'LEVEL_COLOURS', 'TELLING', 'plot_p_values', 'plot_quantiles',
+           'plot_distances', 'plot_classical', 'suspect_columns', 'telling_views', 'plot_pair', 'plot_pairs',
+           'plot_correlations', 'plot_group', 'plot_history', 'plot_outlier_map', 'plot_residuals']
 
 # %% ../../nbs/7_people/16_plots.ipynb #a4474138
-GOOD, BAD, FIT = "0.62", "#c8372d", "#1f66a8"
+DRAWN_ROWS, DRAWN_WORST, NAMED = 4000, 200, 5
+FARTHEST = 1e12  # A larger distance is drawn at this one
+LEVEL_COLOURS = ["#56b4e9", "#66b98f", "#c9bb3a", "#e3a2c7", "#a98467"]  # Paler than those of flags
 
 
-def _axes(axes: Axes | None) -> Axes:
-    return axes or plt.subplots(figsize=(6.4, 4.2), layout="constrained")[1]
+def _drawn(found: Findings, circled: int | None = None) -> Index:
+    """The rows to draw: the worst, and a fair sample."""
+    fair = np.flatnonzero(found.fair)
+    rows = np.union1d(found.to_check(DRAWN_WORST), fair[subsample(len(fair), DRAWN_ROWS)])
+    return rows if circled is None else np.union1d(rows, [circled])
 
 
-def _short(name: object, most: int = 24) -> str:
-    text = " ".join("".join(letter if letter.isprintable() else " " for letter in str(name)).split())
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def _label(axes: Axes, x: object, y: object, title: str | None = None) -> Axes:
-    axes.set_xlabel(_short(x, 70), parse_math=False)
-    axes.set_ylabel(_short(y, 70), parse_math=False)
-    axes.set_title(title or "", loc="left", fontsize="medium")
-    return axes
-
-
-def _logarithmic(axes: Axes, which: str) -> None:
-    for name in which:
-        getattr(axes, f"set_{name}scale")("log")
-        axis, (low, high) = getattr(axes, f"{name}axis"), getattr(axes, f"get_{name}lim")()
-        axis.set_major_locator(
-            LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)) if high > 10 * low else MaxNLocator(5)
-        )
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axis.set_minor_formatter(NullFormatter())
-
-
-def _drawn(found: Findings) -> Index:
-    """The rows to draw: the worst, the farthest, and a fair sample."""
-    return np.union1d(
-        np.r_[found.flagged[:100], np.argsort(found.geometry.distances)[-30:]],
-        subsample(len(found.verdict), 4000),
-    )
-
-
-def _points(
-    axes: Axes, found: Findings, rows: Index, x: Array, y: Array, named: int = 5, weight: float = 1
-) -> None:
-    _scatter(
-        axes,
-        x,
-        y,
-        found.verdict.outlier.to_numpy()[rows],
-        lambda place: found.names[rows[place]],
-        named,
-        weight,
-    )
-
-
-def _scatter(
+def _draw_rows(
     axes: Axes,
-    x: Array,
-    y: Array,
-    flagged: Mask,
-    name: Callable[[int], object],
-    named: int = 5,
-    weight: float = 1,
+    found: Findings,
+    rows: Index,
+    points: Array,
+    moved: Mask,
+    named: Index | None = None,  # By default, the first rows to check
+    by: Hashable | None = None,  # A category that colours the unflagged rows
+    circled: int | None = None,
 ) -> None:
-    """Draw the points, and name the flagged ones that stand out; sideways, by `weight`."""
-    size = 5 if len(x) < 500 else 2.5
-    for chosen, colour, label in ((~flagged, GOOD, "not flagged"), (flagged, BAD, "flagged")):
-        axes.plot(
-            x[chosen], y[chosen], "o", ms=size, mew=0, c=colour, alpha=0.8, label=label, rasterized=True
-        )
-    axes.autoscale_view()
-    placed: list[Array] = []
-    spots = (axes.transScale + axes.transLimits).transform(np.column_stack([x, y]))
-    standing_out = (
-        np.nan_to_num(np.linalg.norm((spots - pd.DataFrame(spots).median().to_numpy()) * [weight, 1], axis=1))
-        * flagged
+    verdict = found.verdict.iloc[rows]
+    group = verdict.group.fillna(-1).to_numpy()
+    kinds = np.select(
+        [~verdict.outlier, verdict.reason == "borderline", group >= 0],
+        ["not flagged", "borderline", "in a group"],
+        "to check",
+    ).astype(object)
+    if by is not None:
+        labels = found.labels[by].to_numpy()[rows]
+        levels = pd.Series(labels[labels != ""]).value_counts().index
+        for level, colour in zip(levels, LEVEL_COLOURS, strict=False):
+            kinds[chosen := (kinds == "not flagged") & (labels == level)] = ""
+            # A space in front, since a legend skips what begins with an underscore.
+            draw_points(
+                axes, points[chosen], "not flagged", moved[chosen], c=colour, label=f" {short(level, 13)}"
+            )
+    for kind in STYLES:
+        draw_points(axes, points[kinds == kind], kind, moved[kinds == kind])
+    if circled is not None:
+        axes.plot(*points[rows == circled].T, "o", ms=11, mfc="none", mec="k", label="chosen row")
+
+    places = rows.searchsorted((found.isolated if named is None else named)[:NAMED])
+    names, spots = [found.title(row).split(", ", 1)[-1] for row in rows[places]], list(points[places])
+    seen = np.isfinite(points).all(1) & (kinds == "in a group")
+    for number in np.unique(group[seen])[:NAMED]:
+        names.append(f"group {number}")
+        spots.append(np.median(points[seen & (group == number)], axis=0))
+    draw_names(axes, np.array(spots), names)
+
+
+def _along_rows(
+    axes: Axes, found: Findings, values: Array, low: float, high: float, circled: int | None = None
+) -> str:
+    """Draw a value for each row, and give the name of the axis of rows."""
+    in_order = (np.diff(found.numbers) > 0).all()
+    rows, places = _drawn(found, circled), found.numbers if in_order else found.positions
+    held = values[rows].clip(low, high)
+    _draw_rows(
+        axes, found, rows, np.column_stack([places[rows], held]), held != values[rows], circled=circled
     )
-    for place in np.argsort(-standing_out)[: min(3 * named, (standing_out > 0).sum())]:
-        (across, _), point = (spot := spots[place]), (x[place], y[place])
-        if len(placed) < named and not any((np.abs(spot - other) < [0.4, 0.06]).all() for other in placed):
-            side = {"xytext": (-4, 0), "ha": "right"} if across > 0.6 else {"xytext": (4, 0)}
-            style: dict[str, Any] = {
-                "textcoords": "offset points",
-                "va": "center",
-                "fontsize": 8,
-                "parse_math": False,
-                **side,
-            }
-            axes.annotate(_short(name(place)), point, **style).set_in_layout(False)
-            placed.append(spot)
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5]))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0f}"))
+    return "row" if in_order else "position in the table, from 0"
 
 
-def _legend(axes: Axes) -> Axes:
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, frameon=False, fontsize="small")
-    return axes
+def _p_axis(axes: Axes, name: str, least: float) -> None:
+    """Logarithmic, with the smallest p-values farthest from the origin."""
+    axes.set(**{f"{name}scale": "log", f"{name}lim": (least**-0.03, least**1.14)})
+    axis = getattr(axes, f"{name}axis")
+    axis.set_major_locator(LogLocator(base=10 if least > 1e-6 else 100, numticks=20))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("e-0", "e-")))
+    axes.minorticks_off()
 
 
-def _distances(found: Findings, rows: Index) -> Array:
-    """Held within reach of a log axis."""
-    return found.geometry.distances[rows].clip(found.geometry.radius(0.999).clip(0.05) / 2, 1e30)
-
-
-def _classical(found: Findings) -> tuple[Array, Array]:
-    """The rows standardised by mean and standard deviation, with gaps at 0, and their correlation matrix."""
-    frame = pd.DataFrame(found.geometry.values.clip(-1e100, 1e100))
-    z = (
-        ((frame - frame[found.fair].mean()) / frame[found.fair].std(ddof=0))
-        .fillna(0)
-        .to_numpy()
-        .clip(-1e100, 1e100)
-    )
-    norms = np.linalg.norm(fair := z[found.fair], axis=0).clip(1e-12)
-    return z, fair.T @ fair / np.outer(norms, norms)
+def _against_level(axes: Axes, found: Findings) -> float:
+    """Draw the cut-off on an axis of p-values, and give the least of them that it shows."""
+    floor = min(LEAST_P, found.level / 10)
+    _p_axis(axes, "y", max(floor, min(found.verdict.p_value.min(), found.level / 10)))
+    axes.axhline(found.level, c=FIT, lw=1, label=f"p = {found.level:.2g}")
+    return floor
 
 # %% ../../nbs/7_people/16_plots.ipynb #d346e031
-def _against(found: Findings, axes: Axes, rows: Index, x: Array, weight: float) -> None:
-    axes.set_yscale("log")
-    label = f"p = {found.level:.2g} by distance alone"
-    axes.axhline(float(found.geometry.radius(found.level)), c=FIT, lw=1, label=label)
-    _points(axes, found, rows, x, _distances(found, rows), weight=weight)
-    _logarithmic(axes, "y")
+def plot_p_values(
+    found: Findings,  # A table and its verdict
+    axes: Axes | None = None,  # By default, those of a new figure
+    circled: int | None = None,  # The position of a row to circle
+) -> Axes:
+    """Each row's p-value, in the table's order, with the level that flags it."""
+    floor = _against_level(axes := axes_or_new(axes), found)
+    across = _along_rows(axes, found, found.verdict.p_value.to_numpy(), floor, 1, circled)
+    return draw_legend(caption(axes, across, "p-value", "How odd each row is"))
 
 
-def plot_distances(found: Findings, axes: Axes | None = None) -> Axes:
-    """Each row's robust distance, in the table's order."""
-    axes, rows = _axes(axes), _drawn(found)
-    _against(found, axes, rows, found.numbers[rows].astype(float), weight=0)
-    return _legend(_label(axes, "row (the first is 1)", "robust distance", "Distance of each row"))
-
-
-def plot_classical(found: Findings, axes: Axes | None = None) -> Axes:
-    """Robust distances against those from the sample mean and covariance."""
-    axes, rows, (z, correlation) = _axes(axes), _drawn(found), _classical(found)
-    classical = np.sqrt((z[rows] @ np.linalg.pinv(correlation, hermitian=True) * z[rows]).sum(1).clip(0))
-    _against(found, axes, rows, classical, weight=1)
-    return _legend(_label(axes, "classical distance", "robust distance", "Robust against classical distance"))
-
-
-def plot_quantiles(found: Findings, axes: Axes | None = None) -> Axes:
-    """Sorted distances against the quantiles of the fitted tails."""
-    axes, rows, distances = _axes(axes), _drawn(found), found.geometry.distances
-    ordered = np.sort(distances[found.fair])
-    expected = found.geometry.radius(
-        1 - (ordered[:-1].searchsorted(distances[rows]) + 0.5) / len(ordered)
-    ).clip(0.05)
-    axes.set(xscale="log", yscale="log")
-    axes.plot(
-        ends := [expected.min(), expected.max()], ends, c=FIT, lw=1, zorder=3, label="if every row were good"
-    )
-    _points(axes, found, rows, expected, _distances(found, rows))
-    _logarithmic(axes, "xy")
-    return _legend(
-        _label(axes, "distance expected at this rank", "robust distance", "Quantiles under the fitted tails")
-    )
+def plot_quantiles(
+    found: Findings,  # A table and its verdict
+    axes: Axes | None = None,  # By default, those of a new figure
+) -> Axes:
+    """The p-values against those that good rows would have at the same ranks."""
+    axes, rows, expected = axes_or_new(axes), _drawn(found), np.zeros(len(found.verdict))
+    weights, p_values = found.weights[found.ranked], found.verdict.p_value.to_numpy()[rows]
+    expected[found.ranked] = (weights.cumsum() - weights / 2) / weights.sum()
+    floor, ends = _against_level(axes, found), [1, expected.min()]
+    _p_axis(axes, "x", min(0.1, ends[1]))
+    axes.plot(ends, ends, c=FIT, lw=1, ls="--", zorder=2.5, label="if all were good")
+    _draw_rows(axes, found, rows, np.column_stack([expected[rows], p_values.clip(floor)]), p_values < floor)
+    return draw_legend(caption(axes, "p-value expected at this rank", "p-value", "Against chance"))
 
 # %% ../../nbs/7_people/16_plots.ipynb #05cee4af
-def suspect_columns(found: Findings, count: int) -> list[Hashable]:
-    """The columns most to blame for the worst rows."""
+def _classical(found: Findings, columns: Any = slice(None)) -> tuple[Array, Array]:
+    """The rows standardised by mean and standard deviation, with gaps at 0, and their correlation matrix."""
+    z = found.geometry.values[:, columns].clip(-1e100, 1e100)
+    gaps, fair = np.isnan(z), slice(None) if found.fair.all() else found.fair
+    z[gaps], counts = 0, (~gaps[fair]).sum(0).clip(1)
+    z -= z[fair].sum(0) / counts
+    z[gaps] = 0
+    products = z[fair].T @ z[fair]
+    norms = np.where(products.diagonal() > 0, np.sqrt(products.diagonal()), np.inf)
+    z *= np.sqrt(counts) / norms
+    return z, products / norms / norms[:, None]
+
+
+def _distances(axes: Axes, found: Findings, names: str) -> Array:
+    """Give these axes a scale that suits distances."""
+    for name in names:
+        lengthen(axes, name, np.sqrt(len(found.model.columns_)))
+    axes.update_datalim([(0, 0)], updatex="x" in names)
+    return found.verdict.distance.to_numpy()
+
+
+def plot_distances(
+    found: Findings,  # A table and its verdict
+    axes: Axes | None = None,  # By default, those of a new figure
+) -> Axes:
+    """Each row's robust distance, in the table's order."""
+    distances = _distances(axes := axes_or_new(axes), found, "y")
+    across = _along_rows(axes, found, distances, 0, FARTHEST)
+    return draw_legend(caption(axes, across, "robust distance", "How far each row is from the centre"))
+
+
+def plot_classical(
+    found: Findings,  # A table and its verdict
+    axes: Axes | None = None,  # By default, those of a new figure
+) -> Axes:
+    """Robust distances against those from the sample mean and covariance."""
+    axes, rows, (z, correlation) = axes_or_new(axes), _drawn(found), _classical(found)
+    z = z[rows].clip(-1e100, 1e100)
+    classical = np.sqrt((z @ np.linalg.pinv(correlation, hermitian=True) * z).sum(1).clip(0))
+    points = np.column_stack([classical, _distances(axes, found, "xy")[rows]])
+    axes.plot(
+        ends := [0, min(classical.max(), FARTHEST)], ends, c=FIT, lw=1, ls="--", zorder=2.5, label="equal"
+    )
+    _draw_rows(axes, found, rows, points.clip(max=FARTHEST), points.max(1) > FARTHEST)
+    return draw_legend(caption(axes, "classical distance", "robust distance", "Robust against classical"))
+
+# %% ../../nbs/7_people/16_plots.ipynb #24a50363
+def suspect_columns(
+    found: Findings,  # A table and its verdict
+    count: int,  # How many to give
+) -> list[Hashable]:
+    """The numeric columns most to blame for the worst rows."""
     cells = found.explanation[found.explanation.column.isin(found.model.columns_)][:2000]
     blame = (-np.log(cells.p_value.clip(1e-20))).groupby(cells.column.to_numpy(), sort=False).sum()
     return list(dict.fromkeys([*blame.sort_values(ascending=False).index, *found.model.columns_]))[:count]
 
 
-def plot_pair(found: Findings, x: Hashable, y: Hashable, axes: Axes | None = None, named: int = 5) -> Axes:
-    """Two columns, with the tolerance outline of the fit."""
-    if unknown := [name for name in (x, y) if name not in found.model.columns_]:
+def _places(found: Findings, columns: Sequence[Hashable]) -> Index:
+    if unknown := [name for name in columns if name not in found.model.columns_]:
         raise ValueError(
-            f"{unknown[0]!r} is not a fitted column. Choose from {listed(found.model.columns_)}."
+            f"{unknown[0]!r} is not a numeric column of the fit. Choose from {listed(found.model.columns_)}."
         )
-    axes, rows, pair = _axes(axes), _drawn(found), found.model.columns_.get_indexer(pd.Index([x, y])).tolist()
-    outline = found.geometry.outline(pair, found.level)
-    points, reach = found.geometry.values[rows][:, pair], np.ptp(outline, axis=1)
-    axes.plot(*outline, c=FIT, lw=1.2, zorder=3, label=f"{100 - 100 * found.level:.6g}% of good rows")
-    given, points = points, points.clip(outline.min(1) - reach, outline.max(1) + reach)
-    if (beyond := (np.abs(points - given) > 0).any(1)).any():
-        axes.plot(*points[beyond].T, "x", c=BAD, ms=8, label="farther out than drawn")
+    return found.model.columns_.get_indexer(pd.Index(columns))
+
+
+TELLING = 0.2  # The share of a column's variance that a category must explain to colour a plot
+
+
+def telling_views(
+    found: Findings,  # A table and its verdict
+    count: int,  # The most to give
+) -> list[tuple[Hashable, Hashable, Hashable | None]]:  # The `x`, `y` and `by` of `plot_pair`
+    """The columns to blame in the worst rows, each with the column and category that best predict it."""
+    model, good = found.model, np.flatnonzero(found.fair & ~found.verdict.outlier)
+    law, good = model.model_.estimate.law, good[subsample(len(good), DRAWN_ROWS)]
+    few = [each.name for each in model.model_.schema.categories if len(each.levels) <= len(LEVEL_COLOURS)]
+    views: dict[frozenset[Hashable], tuple[Hashable, Hashable, Hashable | None]] = {}
+    first = found.explanation.column[~found.explanation.index.duplicated()].reindex(
+        found.isolated[:DRAWN_WORST]
+    )
+    suspects = dict.fromkeys([*first[first.isin(model.columns_)], *suspect_columns(found, 2 * count)])
+    for j in _places(found, [*suspects][: 2 * count]):  # two suspects may make one pair
+        ties = (
+            np.abs(law.root @ law.root[j])
+            / law.spread
+            * np.where(model.model_.test.preprocessing.measured, 1, 1e-9)
+        )
+        ties[j] = -1
+        x, y = model.columns_[ties.argmax()], model.columns_[j]
+        values, labels = pd.Series(found.geometry.values[good, j], good), found.labels.iloc[good]
+        between = {
+            name: values.groupby(labels[name]).transform("mean").var() for name in few if name not in (x, y)
+        }
+        by = max(between, key=between.__getitem__, default=None)
+        views.setdefault(
+            frozenset([x, y]), (x, y, by if between.get(by, 0) > TELLING * values.var() else None)
+        )
+    return list(views.values())[:count]
+
+
+def _draw_pair(
+    axes: Axes,
+    found: Findings,
+    x: Hashable,
+    y: Hashable,
+    named: int,
+    by: Hashable | None = None,
+    circled: int | None = None,
+) -> None:
+    if by is not None and by not in found.labels:
+        raise ValueError(
+            f"{by!r} is no column of labels. Choose from {listed(found.labels.columns) or 'none'}."
+        )
+    cells, pair = found.explanation, _places(found, [x, y]).tolist()
+    blamed = found.isolated[np.isin(found.isolated, cells.index[cells.column.isin([x, y, by])])][:named]
+    rows, outline = np.union1d(_drawn(found, circled), blamed), found.geometry.outline(pair, found.level)
+    given, reach = found.geometry.values[np.ix_(rows, pair)], np.ptp(outline, axis=1)
+    points = given.clip(outline.min(1) - reach, outline.max(1) + reach)
+    axes.plot(*outline, c=FIT, lw=1.2, zorder=2.5, label=f"{100 - 100 * found.level:.6g}% outline")
     # The outline of a skewed column can reach far past every row.
-    low, high = (np.nan_to_num(end) for end in pd.DataFrame(points).agg(["min", "max"]).to_numpy())
-    view = outline.T.clip(low - (high - low) / 4, high + (high - low) / 4)
-    axes.dataLim.update_from_data_xy(view, ignore=True)
-    _points(axes, found, rows, points[:, 0], points[:, 1], named)
-    return _label(axes, x, y)
+    low, high = (np.nan_to_num(end.reduce(points)) for end in (np.fmin, np.fmax))
+    axes.dataLim.update_from_data_xy(
+        outline.T.clip(low - (high - low) / 4, high + (high - low) / 4), ignore=True
+    )
+    moved = np.abs(points - given).sum(1) > 0  # and not NaN
+    _draw_rows(axes, found, rows, points, moved, blamed, by, circled)
+    axes.locator_params(nbins=5)
+    axes.ticklabel_format(scilimits=(-2, 5))
 
 
-def plot_pairs(found: Findings, columns: Sequence[Hashable] | None = None, axes: Any = None) -> Any:
-    """Every pair of k columns, by default the four most suspect, on a square array of k - 1 by k - 1 axes."""
+def plot_pair(
+    found: Findings,  # A table and its verdict
+    x: Hashable,  # The column across
+    y: Hashable,  # The column up
+    axes: Axes | None = None,  # By default, those of a new figure
+    named: int = NAMED,  # The most rows to name
+    by: Hashable | None = None,  # A category, whose five commonest levels colour the unflagged rows
+    circled: int | None = None,  # The position of a row to circle
+) -> Axes:
+    """Two columns, with the tolerance outline of the fit."""
+    _draw_pair(axes := axes_or_new(axes), found, x, y, named, by, circled)
+    return draw_legend(caption(axes, x, y))
+
+
+def plot_pairs(
+    found: Findings,  # A table and its verdict
+    columns: Sequence[Hashable] | None = None,  # From 2 to 10; by default, the four most suspect
+    axes: Any = None,  # For k columns, an array of k - 1 by k - 1 axes; by default, new ones
+) -> Any:
+    """Every pair of some columns."""
     columns = suspect_columns(found, 4) if columns is None else list(columns)
     if not 2 <= len(columns) <= 10:
         raise ValueError(f"Pairs need from 2 to 10 columns, not {len(columns)}. For one, use plot_distances.")
     k = len(columns) - 1
-    axes = (
-        plt.subplots(k, k, figsize=(2 + 2.3 * k, 1.5 + 2 * k), layout="constrained")[1]
-        if axes is None
-        else axes
-    )
+    if axes is None:
+        (figure := axes_or_new(None).figure).clear()
+        figure.set(size_inches=(2 + 2.3 * k, 1.5 + 2 * k))
+        axes = figure.subplots(k, k)
     axes = np.reshape(axes, (k, k))
     for (row, column), panel in np.ndenumerate(axes):
         if column > row:
             panel.axis("off")
         else:
-            plot_pair(found, columns[column], columns[row + 1], panel, named=2)
-            _label(panel, _short(columns[column]) * (row == k - 1), _short(columns[row + 1]) * (column == 0))
-    keys = {
-        label: key
-        for panel in axes.flat
-        for key, label in zip(*panel.get_legend_handles_labels(), strict=True)
-    }
-    axes[0, -1].legend(keys.values(), keys, frameon=False, fontsize="small")
+            _draw_pair(panel, found, x := columns[column], y := columns[row + 1], 2)
+            caption(panel, short(x, 24) * (row == k - 1), short(y, 24) * (column == 0))
+    draw_legend(axes[0, -1], legend_keys(*axes.flat), **{"loc": "center"} if k > 1 else {})
     return axes
 
 # %% ../../nbs/7_people/16_plots.ipynb #be9db7ac
-def plot_correlations(found: Findings, axes: Axes | None = None) -> Axes:
+def plot_correlations(
+    found: Findings,  # A table and its verdict
+    axes: Axes | None = None,  # By default, those of a new figure
+    columns: Sequence[Hashable] | None = None,  # By default, all the numeric ones
+) -> Axes:
     """Robust correlations below the diagonal, and classical ones above it."""
-    axes, names, scatter = _axes(axes), found.model.columns_, found.model.scatter_
+    names = list(found.model.columns_ if columns is None else columns)
+    axes, places = axes_or_new(axes), _places(found, names)
+    scatter = found.model.model_.estimate.law.block(places)
     robust = scatter / np.sqrt(scatter.diagonal()) / np.sqrt(scatter.diagonal())[:, None]
-    both = np.tril(robust, -1) + np.triu(_classical(found)[1], 1) + np.diag(np.full(len(names), np.nan))
+    both = (
+        np.tril(robust, -1) + np.triu(_classical(found, places)[1], 1) + np.diag(np.full(len(names), np.nan))
+    )
     image = axes.imshow(both, cmap="RdBu_r", vmin=-1, vmax=1, interpolation="nearest")
-    ticks = list(range(0, len(names), 1 + len(names) // 21))
-    axes.set_xticks(ticks, [_short(names[j], 16) for j in ticks], rotation=90, fontsize=8, parse_math=False)
-    axes.set_yticks(ticks, [_short(names[j], 16) for j in ticks], fontsize=8, parse_math=False)
-    axes.figure.colorbar(image, ax=axes, label="correlation", shrink=0.8)
-    return _label(axes, "", "", "Robust (below) and classical (above)")
+    ticks = list(range(0, len(names), 1 + len(names) // 17))
+    axes.set_xticks(ticks, [short(names[j], 13) for j in ticks], rotation=90, fontsize=9, parse_math=False)
+    axes.set_yticks(ticks, [short(names[j], 13) for j in ticks], fontsize=9, parse_math=False)
+    axes.figure.colorbar(image, axes.inset_axes((1.03, 0, 0.04, 1)), ticks=[-1, 0, 1])
+    return caption(axes, "", "", "Robust below, classical above")
 
 
-def plot_group(found: Findings, group: int = 0, axes: Axes | None = None) -> Axes:
-    """The view along which a group of `groups_` stands out."""
-    if not 0 <= group < max(1, len(found.geometry.centres)):
-        raise ValueError(
-            f"There is no group {group}; the model's groups_ lists {len(found.geometry.centres)}."
-        )
-    axes, rows = _axes(axes), _drawn(found)
-    y = found.geometry.whitened(rows)
-    y = y * (3 * found.geometry.radius(1e-4) / np.linalg.norm(y, axis=1, keepdims=True).clip(1e-12)).clip(
-        max=1
-    )
-    if len(found.geometry.centres):
-        direction, title = found.geometry.centres[group], f"Looking along group {group}"
+def plot_group(
+    found: Findings,  # A table and its verdict
+    group: int = 0,  # Its number in the model's `groups_`
+    axes: Axes | None = None,  # By default, those of a new figure
+) -> Axes:
+    """The view along which a group stands out."""
+    centres = found.geometry.centres
+    if not 0 <= group < max(1, len(centres)):
+        raise ValueError(f"There is no group {group}; the model's groups_ lists {len(centres)}.")
+    axes, rows = axes_or_new(axes), _drawn(found)
+    y = found.geometry.whitened(rows).clip(-1e100, 1e100)
+    lengths = np.linalg.norm(y, axis=1).clip(1e-12)
+    if centres:
+        direction, title = centres[group].clip(-1e100, 1e100), f"Looking along group {group}"
     else:
-        bad = 1.001 - found.verdict.membership.to_numpy()[rows]
-        direction, title = np.linalg.eigh(y.T * bad @ y)[1][:, -1], "No group: where the bad rows spread most"
+        worst = found.verdict.p_value.to_numpy()[rows].argsort()[
+            : max(1, min(len(found.flagged), DRAWN_WORST))
+        ]
+        direction = np.linalg.svd(y[worst] / lengths[worst, None], full_matrices=False)[2][0]
+        title = "Where the worst rows spread most"
     along = y @ direction / np.linalg.norm(direction).clip(1e-12)
-    _points(axes, found, rows, along, np.sqrt(((y**2).sum(1) - along**2).clip(0)), named=3)
-    return _legend(
-        _label(
-            axes, "position along that direction, in deviations", "distance in all other directions", title
-        )
+    points = np.column_stack([along, np.sqrt((lengths**2 - along**2).clip(0))])
+    for name in "xy":
+        lengthen(axes, name, float(found.geometry.radius(0.01)))
+    _draw_rows(axes, found, rows, points.clip(-FARTHEST, FARTHEST), np.abs(points).max(1) > FARTHEST)
+    return draw_legend(caption(axes, "distance in that direction", "distance in all others", title))
+
+
+def plot_history(
+    found: Findings,  # A table and its verdict
+    axes: Axes | None = None,  # By default, those of a new figure
+) -> Axes:
+    """How far the fit moved in each round of its last game, and the share of rows that it left out."""
+    axes, history = axes_or_new(axes), found.model.history_
+    rounds, marker = history.index + 1, "o" if len(history) < 30 else ""
+    axes.plot(rounds, history.step, marker=marker, c=FIT, label="size of the step")
+    axes.plot(
+        rounds, 1 - history.kept, marker=marker, ls="--", c=STYLES["flagged"]["c"], label="share left out"
     )
-
-
-def plot_history(found: Findings, axes: Axes | None = None) -> Axes:
-    """How far the fit moved in each round of its last game, and the share of rows set aside."""
-    axes, history = _axes(axes), found.model.history_
-    rounds, marker = history.index + 1, "o" if len(history) < 70 else ""
-    axes.plot(rounds, history.step.clip(1e-4), marker=marker, c=FIT, label="size of the step")
-    axes.plot(rounds, (1 - history.kept).clip(1e-4), marker=marker, c=BAD, label="share set aside")
-    axes.set_ylim(7e-5, 3)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    _logarithmic(axes, "y")
-    return _legend(_label(axes, "round", "step or share", "Training"))
+    axes.set_ylim(0)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    return draw_legend(caption(axes, "round", "step or share", "Training"))
 
 # %% ../../nbs/7_people/16_plots.ipynb #9fbf35b4
-def plot_outlier_map(pca: RobustPCA, X: Any, axes: Axes | None = None) -> Axes:
+def _far_apart(points: Array, centre: Array) -> Index:
+    """The places of the first point, and in turn of the one farthest from those and from the centre."""
+    spots = (points - centre) / np.abs(points - centre).max(0, initial=1e-12)
+    chosen, room = [0] * bool(len(points)), np.linalg.norm(spots, axis=1)
+    while len(chosen) < min(NAMED, len(points)):
+        room = np.minimum(room, np.linalg.norm(spots - spots[chosen[-1]], axis=1))
+        room[chosen] = -1
+        chosen.append(int(room.argmax()))
+    return np.array(chosen, int)
+
+
+def _draw_flags(axes: Axes, points: Array, flagged: Mask, oddness: Array, names: pd.Index[Any]) -> None:
+    """Draw a sample and the oddest points, and name a few of the flagged."""
+    oddest, held = np.argsort(-oddness, kind="stable")[:DRAWN_WORST], points.clip(-FARTHEST, FARTHEST)
+    rows = np.union1d(np.r_[oddest, np.abs(points).argmax(0)], subsample(len(points), DRAWN_ROWS))
+    for kind, some in ("not flagged", rows[~flagged[rows]]), ("flagged", rows[flagged[rows]]):
+        draw_points(axes, held[some], kind, np.abs(points[some]).max(1) > FARTHEST)
+    named = oddest[flagged[oddest]]
+    named = named[_far_apart(held[named], np.median(held[rows], axis=0))]
+    draw_names(axes, held[named], names[named].tolist())
+
+
+def plot_outlier_map(
+    pca: RobustPCA,  # Fitted
+    X: Any,  # The rows to draw
+    axes: Axes | None = None,  # By default, those of a new figure
+) -> Axes:
     """Score distance against orthogonal distance, with their cut-offs."""
-    axes, table = _axes(axes), pca.outlier_map(X)
+    axes, table = axes_or_new(axes), pca.outlier_map(X)
     points = table[["score_distance", "orthogonal_distance"]].to_numpy()
-    worst = np.argsort(-(points / pca.cutoffs_.clip(1e-100)).max(1))[:100]
-    rows = np.union1d(worst, subsample(len(table), 4000))
     axes.axvline(pca.cutoffs_[0], c=FIT, lw=1, label="cut-offs")
     axes.axhline(pca.cutoffs_[1], c=FIT, lw=1)
-    odd = (table.kind != "regular").to_numpy()[rows]
-    _scatter(axes, points[rows, 0], points[rows, 1], odd, lambda place: table.index[rows[place]])
-    return _legend(_label(axes, "score distance", "orthogonal distance", "Outlier map"))
+    oddness = (points / pca.cutoffs_.clip(1e-100)).max(1)
+    _draw_flags(axes, points, (table.kind != "regular").to_numpy(), oddness, table.index)
+    return draw_legend(caption(axes, "score distance", "orthogonal distance", "Outlier map"))
 
 # %% ../../nbs/7_people/16_plots.ipynb #b5926286
-def plot_residuals(regression: RobustRegression, axes: Axes | None = None) -> Axes:
+def plot_residuals(
+    regression: RobustRegression,  # Fitted
+    axes: Axes | None = None,  # By default, those of a new figure
+) -> Axes:
     """Each fitted row's residual against its leverage, with their cut-offs."""
     check_is_fitted(regression)
-    table, (far, beyond) = regression.residuals_, regression.model_.cutoffs
-    axes, x, y = _axes(axes), table.leverage.to_numpy().clip(max=1e30), table.residual.to_numpy()
-    rows = np.union1d(np.r_[np.argsort(-np.abs(y))[:100], np.argsort(-x)[:30]], subsample(len(table), 4000))
-    for name, values, cut in (("x", x, far), ("y", y, beyond)):
-        getattr(axes, f"set_{name}scale")("asinh", linear_width=cut, subs=(1,))
-        steps = np.outer(10.0 ** np.arange(3), [1, 2, 5]).ravel()
-        if np.abs(values).max() < steps[-1]:
-            steps = steps[steps > cut / 4]
-            getattr(axes, f"{name}axis").set_major_locator(FixedLocator(np.r_[-steps, 0, steps].tolist()))
-        getattr(axes, f"{name}axis").set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.minorticks_off()
+    axes, table, (far, beyond) = axes_or_new(axes), regression.residuals_, regression.model_.cutoffs
+    lengthen(axes, "x", far)
+    lengthen(axes, "y", beyond)
     axes.update_datalim([(0, 0)])
     axes.axvline(far, c=FIT, lw=1, label="cut-offs")
     for side in (-beyond, beyond):
         axes.axhline(side, c=FIT, lw=1)
-    _scatter(axes, x[rows], y[rows], table.outlier.to_numpy()[rows], lambda place: table.index[rows[place]])
+    points = table[["leverage", "residual"]].to_numpy()
+    _draw_flags(axes, points, table.outlier.to_numpy(), np.abs(points[:, 1]), table.index)
     labels = "leverage: robust distance of the regressors", "residual, in deviations"
-    return _legend(_label(axes, *labels, "Residual against leverage"))
+    return draw_legend(caption(axes, *labels, "Residual against leverage"))

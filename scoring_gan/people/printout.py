@@ -7,41 +7,66 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from ..estimator.summary import column_table, counted, spreads
+from ..base.arrays import Index
+from ..estimator.summary import column_table, spreads
 from .findings import Findings
-from .text import printable
+from .text import LONGEST_TEXT, p_in_words, printable, short
 
 # %% auto #0
-__all__ = ['SHOWN', 'LONGEST_NAME', 'as_text', 'as_json']
+__all__ = ['SHOWN', 'SHOWN_BORDERLINE', 'SHOWN_COLUMNS', 'WIDEST_COVARIANCE', 'as_text', 'as_json']
 
 # %% ../../nbs/7_people/20_printout.ipynb #7a9411ef
-SHOWN = 10
-LONGEST_NAME = 80  # Of a row, in the printout
+SHOWN = 10  # Rows, groups, and columns with faults
+SHOWN_BORDERLINE, SHOWN_COLUMNS = 2, 40
+
+
+def _table(table: pd.DataFrame, most: int) -> list[str]:
+    table = table.rename(index=lambda name: short(name, LONGEST_TEXT))
+    more = [f"and {len(table) - most:,} more columns"] * (len(table) > most)
+    return ["", *table[:most].to_string(col_space=9).split("\n"), *more] if len(table) else []
+
+
+def _rows(found: Findings, rows: Index, most: int) -> Iterator[str]:
+    for row, cells in zip(rows[:most], found.in_words(rows[:most]), strict=True):
+        verdict = found.verdict.iloc[row]
+        chances = f"{p_in_words(verdict.p_value)}, membership {verdict.membership:.0%}"
+        yield from (f"  {found.title(row)}: {verdict.reason} ({chances})", f"      {cells}")
+    if len(rows) > most:
+        yield f"  and {found.count(rows[most:])} more"
+
+
+def _groups(found: Findings) -> Iterator[str]:
+    for first, *others in (group.sentences for group in found.groups[:SHOWN]):
+        yield from (f"  {first}", *(f"      {sentence}" for sentence in others))
 
 
 def as_text(found: Findings, notes: list[str]) -> str:
-    """The verdict, the worst rows and the fit, as text."""
-    rows, lines = found.to_check(SHOWN), [*notes, *found.about_fit(), "", *found.about_rows()]
-    if len(rows):
-        lines += ["", f"{counted(len(rows), 'row')} to check first (row 1 is the first row of data):"]
-    for row, cells in zip(rows, found.in_words(rows), strict=True):
-        verdict, number, name = (
-            found.verdict.iloc[row],
-            f"row {found.numbers[row]}",
-            found.names[row][:LONGEST_NAME],
-        )
-        chances = f"p = {verdict.p_value:.1g}" if verdict.p_value > 1e-12 else "p < 1e-12"
-        named = number if number == f"row {name}" else f"{number}, {name}"
-        lines += [
-            f"  {named}: {verdict.reason} ({chances}, membership {verdict.membership:.0%})",
-            f"      {cells}",
-        ]
-    columns = column_table(found.model).rename(index=printable).to_string(col_space=9, max_rows=40)
-    return "\n".join([*map(printable, lines), "", columns])
+    """The fit, the faults by column, the verdict and the worst rows."""
+    faults = found.by_column().rename(columns={"wrong_cells": "wrong cells"})
+    lines = [
+        *notes,
+        *found.about_fit(),
+        *found.about_duplicates(),
+        *_table(column_table(found.model), SHOWN_COLUMNS),
+        *_table(faults if faults.codes.any() else faults.drop(columns="codes"), SHOWN),
+        "",
+        *found.about_rows(groups=0),
+        "",
+        found.headline(),
+        *_rows(found, found.isolated, SHOWN),
+        *_groups(found),
+        *["", "Flagged, but more likely good than bad:"] * bool(len(found.borderline)),
+        *_rows(found, found.borderline, SHOWN_BORDERLINE),
+    ]
+    return "\n".join(map(printable, lines))
+
+# %% ../../nbs/7_people/20_printout.ipynb #9e45f94b
+WIDEST_COVARIANCE = 1000  # Columns, which make 20 MB
 
 
 def as_json(found: Findings, notes: list[str]) -> str:
@@ -60,6 +85,10 @@ def as_json(found: Findings, notes: list[str]) -> str:
         rows[position]["cells"].append(
             {key: None if pd.isna(value) else value for key, value in cell.items()}
         )
+    groups, sizes = model.groups_.to_dict("records"), {each.number: len(each.rows) for each in found.groups}
+    for number, group in enumerate(groups):
+        centre = {name: value for name, value in group["centre"].items() if not math.isnan(value)}
+        group.update(centre=centre, rows=sizes.get(number, 0), share=sizes.get(number, 0) / len(found))
     result: dict[str, Any] = {
         "notes": [*notes, *found.about_fit()],
         "columns": model.columns_.tolist(),
@@ -67,15 +96,15 @@ def as_json(found: Findings, notes: list[str]) -> str:
         "set_aside": model.set_aside_,
         "centre": model.location_.tolist(),
         "spread": spreads(model).tolist(),
-        "covariance": model.covariance_.tolist(),
+        "covariance": model.covariance_.tolist() if len(model.columns_) <= WIDEST_COVARIANCE else None,
         "dof": None if math.isinf(model.dof_) else model.dof_,
         "level": found.level,
         "flagged": len(found.flagged),
         "bad_share": found.bad_share,
-        "groups": [
-            group | {"centre": {k: v for k, v in group["centre"].items() if not math.isnan(v)}}
-            for group in model.groups_.to_dict("records")
-        ],
+        "groups": groups,
+        "gaps": +found.census.gaps,
+        "codes": {name: counts.most_common() for name, counts in found.census.codes.items()},
+        "duplicates": found.numbers[found.census.duplicates].tolist(),
         "rows": rows,
     }
     return json.dumps(result, allow_nan=False)

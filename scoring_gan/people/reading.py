@@ -264,7 +264,8 @@ def _from_rows(lines: list[Row], sheet: Sheet, decimal: str | None, unused: floa
     headings = [str(names[j]) if layout.names else f"x{i}" for i, j in enumerate(used, 1)]
     cells = pd.DataFrame(grid if len(used) == width else grid[:, used], columns=headings, dtype=object)
     decimal, decimals = (decimal, {}) if decimal else decimal_marks(cells, sheet.separator)
-    return replace(sheet, cells=cells, notes=sheet.notes + layout.notes, decimal=decimal, decimals=decimals)
+    notes = [*sheet.notes, *layout.notes, f"Row 1 is on line {layout.places[0] + 1} of the file."]
+    return replace(sheet, cells=cells, notes=notes, decimal=decimal, decimals=decimals)
 
 
 def read_sheet(

@@ -8,174 +8,341 @@ from __future__ import annotations
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
-from ..estimator.summary import column_table, spreads, to_digit
+from ..base.arrays import Index
+from ..estimator.summary import column_table, spreads
 from . import plots
+from .canvas import small_figure
 from .drafts import draft_of
 from .findings import Findings
+from .text import LONGEST_TEXT, as_typed, p_in_words, runs, short
 
 # %% auto #0
-__all__ = ['MOST_ROWS', 'MOST_COLUMNS', 'PAGE', 'write_report']
+__all__ = ['STYLE', 'PAGE', 'WORDS', 'MOST_VIEWS', 'MOST_CORRELATED', 'LEADING', 'MOST_ISOLATED', 'MOST_BORDERLINE', 'MOST_RUNS',
+           'MOST_COLUMNS', 'MOST_FAULTS', 'MOST_LABELS', 'write_report']
 
 # %% ../../nbs/7_people/18_report.ipynb #1ee36e7d
-MOST_ROWS, MOST_COLUMNS = 200, 24
+STYLE = """
+body { font: 16px/1.45 system-ui, sans-serif; color: #222; overflow-wrap: anywhere; }
+body { max-width: 1160px; margin: 1.5em auto; padding: 0 1em; }
+h1 { font-size: 1.45em; line-height: 1.2; }
+h2 { font-size: 1.2em; margin: 1.7em 0 0.4em; break-after: avoid; }
+p, ul { margin: 0.4em 0; }
+ul { padding-left: 1.2em; }
+a, summary { color: #1f66a8; cursor: pointer; }
+nav { display: flex; flex-wrap: wrap; gap: 0.2em 1.1em; margin: 0.7em 0; font-size: 0.9em; }
+small, figcaption, .note { color: #555; font-size: 0.88em; font-weight: 400; }
+.verdict { background: #f3f6fa; border-left: 4px solid #1f66a8; padding: 0.4em 1em; }
+.verdict strong { font-size: 1.15em; }
+.row { display: grid; gap: 0 1.2em; padding: 0.4em 0; border-top: 1px solid #ddd; }
+.row small { display: block; }
+.group { border-left: 4px solid #7a4fa3; padding: 0.1em 1em; margin: 0.8em 0; }
+mark, .odd { background: #fbdcd8; color: inherit; font-weight: 600; }
+mark { padding: 0 0.2em; }
+table { border-collapse: collapse; font-size: 0.9em; font-variant-numeric: tabular-nums; }
+th, td { padding: 0.25em 0.5em; text-align: right; border-bottom: 1px solid #ddd; overflow-wrap: normal; }
+.text { text-align: left; }
+.text:first-child { overflow-wrap: anywhere; min-width: 8em; }
+.codes { padding-left: 1.2em; overflow-wrap: anywhere; min-width: 3.5em; }
+details { margin: 0.8em 0; }
+.scroll { overflow: auto; max-height: 32em; }
+.scroll table { border-collapse: separate; border-spacing: 0; }
+.scroll td { white-space: nowrap; }
+.scroll small { display: block; }
+.scroll th { position: sticky; background: white; }
+.scroll thead th { top: 0; z-index: 1; }
+.scroll tr .text { left: 0; min-width: min(14em, 32vw); border-right: 1px solid #ddd; }
+.scroll thead tr .text { z-index: 2; }
+.figures { display: grid; gap: 1.5em; }
+.figures { grid-template-columns: repeat(auto-fill, minmax(min(100%, 310px), 1fr)); }
+figure { margin: 0; max-width: 460px; }
+img { width: 100%; }
+dl { columns: 22em; column-gap: 2em; font-size: 0.9em; }
+dl div { margin-bottom: 0.5em; }
+dt { font-weight: 600; }
+dd { margin: 0; }
+.row, .group, figure, tr, dl div { break-inside: avoid; }
+@media (min-width: 620px) { .row { grid-template-columns: 3fr 5fr 13em; } }
+@media print { body { font-size: 13px; margin: 0; print-color-adjust: exact; } }
+@media print { nav, details { display: none; } }
+"""
 
 PAGE = """<!doctype html>
+{% macro listing(lines) %}{% for line in lines %}
+<div class="row"><div><strong>{{ line.title }}</strong>
+{% if line.labels %}<small>{{ line.labels }}</small>{% endif %}</div>
+<div>{% for column, seen, expected in line.cells %}
+<div>{{ column }} is <mark>{{ seen }}</mark>, expected {{ expected }}</div>{% endfor %}</div>
+<small>{{ line.reason }}, <span style="white-space: nowrap">{{ line.p }}</span></small></div>
+{% endfor %}{% endmacro %}
+{% macro gallery(figures) %}<div class="figures">{% for image, caption in figures %}
+<figure><img src="data:image/svg+xml;base64,{{ image }}" alt="{{ caption }}">
+<figcaption>{{ caption }}</figcaption></figure>{% endfor %}</div>{% endmacro %}
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>{{ title }}</title>
-<style>
-body { font: 16px/1.5 system-ui, sans-serif; color: #222; }
-body { max-width: 1200px; margin: 2em auto; padding: 0 1em; }
-h1 { font-size: 1.6em; overflow-wrap: anywhere; }
-h2 { font-size: 1.2em; margin: 1.6em 0 0.3em; }
-.verdict { background: #f3f6fa; border-left: 4px solid #1f66a8; padding: 0.6em 1em; }
-.verdict p { margin: 0.2em 0; }
-.verdict p:first-child { font-weight: 600; }
-.scroll { overflow: auto; max-height: 30em; }
-table { border-collapse: collapse; font-size: 0.82em; font-variant-numeric: tabular-nums; }
-th, td { padding: 0.25em 0.5em; text-align: right; white-space: nowrap; border-bottom: 1px solid #ddd; }
-thead th { position: sticky; top: 0; background: white; }
-.text { text-align: left; max-width: 16em; overflow: hidden; text-overflow: ellipsis; }
-.reason { white-space: normal; min-width: 8em; }
-.odd { background: #fbdcd8; font-weight: 600; }
-small, figcaption, .note { color: #555; font-weight: 400; }
-small { display: block; }
-figcaption, .note { font-size: 0.9em; }
-.figures { display: grid; gap: 1.5em; }
-.figures { grid-template-columns: repeat(auto-fit, minmax(min(100%, 460px), 1fr)); }
-figure { margin: 0; }
-img { width: 100%; }
-@media print { .scroll { max-height: none; } }
-</style>
+<style>{{ style | safe }}</style>
 <h1>{{ title }}</h1>
-<div class="verdict">{% for line in found.about_rows() %}<p>{{ line }}</p>{% endfor %}</div>
-{% if rows %}
-<h2>Rows to check</h2>
-<p class="note">Isolated errors come first, then the members of groups.
-{% if found.flagged | length > rows | length %}Only {{ rows | length }} are listed.{% endif %}
-A marked cell has beneath it the value that the rest of its row suggests.
-The p-value is the chance that a good row would look as odd. Membership is the chance that this row is good.
-{% if columns | length < found.model.columns_ | length %}The columns are those most to blame.{% endif %}
-</p>
-<div class="scroll"><table>
-<thead><tr><th>Row<th class="text">Name<th class="text">Reason<th>p-value<th>Membership
+<div class="verdict"><p><strong>{{ found.headline() }}</strong>
+<p>{{ found.about_rows(groups=0) | join(" ") }}</div>
+<nav>{% if found.groups %}<a href="#groups">Groups</a>{% endif %}<a href="#columns">By column</a>
+<a href="#pictures">Pictures</a><a href="#fit">The fit</a><a href="#words">What the words mean</a></nav>
+
+{% if isolated %}<h2>Rows to check</h2>
+<p class="note">Worst first. Each marked value is followed by the one that the rest of its row suggests.
+{% if isolated[leading:] %}Where many rows have the same fault, a few stand for them.
+<a href="#more">More rows</a> follow the summary by column.{% endif %}
+{{ listing(isolated[:leading]) }}{% endif %}
+
+{% if found.groups %}<h2 id="groups">Groups</h2>
+<p class="note">Look for one cause for each. A group with its own label or its own stretch of rows is more
+likely another population, or a batch, than a set of errors.
+{% for group in found.groups %}<div class="group"><p><strong>{{ group.sentences[0] }}</strong>
+{% for sentence in group.sentences[1:] %}<p>{{ sentence }}{% endfor %}
+<p class="note">{{ members(group.rows) }}</div>{% endfor %}{% endif %}
+
+<h2 id="columns">By column</h2>
+{% if faults | length %}<table>
+<thead><tr><th class="text">Column<th>Wrong cells<th>Gaps
+{% if faults.codes.any() %}<th class="text codes">Codes{% endif %}</thead>
+{% for name, wrong, gaps, codes in faults[:most_faults].itertuples() %}
+<tr><td class="text">{{ name }}<td>{{ wrong }}<td>{{ gaps }}
+{% if codes %}<td class="text codes">{{ codes }}{% endif %}{% endfor %}</table>
+{% if faults | length > most_faults %}<p>And {{ faults | length - most_faults }} more columns.{% endif %}
+{% else %}<p>No column has a wrong cell, a code or a gap.{% endif %}
+<p>{{ found.about_duplicates() | join or "No row is a duplicate." }}
+
+{% if isolated[leading:] %}<h2 id="more">More rows to check</h2>
+{{ listing(isolated[leading:]) }}
+{% if isolated | length < found.isolated | length %}<p>That is {{ isolated | length }} of
+{{ found.count(found.isolated) }}. The command's <code>--out</code> writes them all.{% endif %}{% endif %}
+
+{% if borderline %}<h2>Borderline rows</h2>
+<p class="note">Flagged, but more likely good than bad: chance flags some rows in any table.
+{% if borderline | length < found.borderline | length %}
+These are the first {{ borderline | length }} of {{ found.count(found.borderline) }}.{% endif %}
+{{ listing(borderline) }}{% endif %}
+
+{% if grid %}<details><summary>The rows above as a table, with their other cells</summary>
+<p class="note">A marked cell has its expected value beneath it.
+{% if some_columns %}The columns are those most to blame.{% endif %}
+<div class="scroll"><table><thead><tr><th class="text">Row<th>Reason<th>Distance<th>Membership
 {% for name in columns %}<th>{{ name }}{% endfor %}</thead>
-{% for row in rows %}<tr><td>{{ row.number }}<td class="text">{{ row.name }}
-<td class="text reason">{{ row.reason }}
-<td>{{ row.p_value }}<td>{{ row.membership }}
-{% for seen, expected in row.cells %}{% if expected %}<td class="odd">{{ seen }}<small>{{ expected }}</small>
-{% else %}<td>{{ seen }}{% endif %}{% endfor %}{% endfor %}
-</table></div>
-{% endif %}
-<h2>Pictures</h2>
-<div class="figures">{% for image, caption in figures %}
-<figure><img src="data:image/svg+xml;base64,{{ image }}" alt="{{ caption }}">
-<figcaption>{{ caption }}</figcaption></figure>{% endfor %}
-</div>
-<h2>What was fitted</h2>
+{% for row, cells in grid %}<tr><th class="text">{{ found.title(row) }}<td>{{ found.verdict.reason[row] }}
+<td>{{ "%.3g" % found.verdict.distance[row] }}<td>{{ "{:.0%}".format(found.verdict.membership[row]) }}
+{% for seen, expected in cells %}{% if expected %}<td class="odd">{{ seen }}<small>{{ expected }}</small>
+{%- else %}<td>{{ seen }}{% endif %}{% endfor %}{% endfor %}
+</table></div></details>{% endif %}
+
+<h2 id="pictures">Pictures</h2>
+{% if found.verdict | length > most_drawn %}<p class="note">They show the worst rows and a sample.{% endif %}
+{{ gallery(pictures) }}
+
+<h2 id="fit">The fit</h2>
 <ul>{% for line in notes + found.about_fit() %}<li>{{ line }}{% endfor %}</ul>
-<div class="scroll"><table><thead><tr><th class="text">Column<th>Centre<th>Spread</thead>
-{% for name, centre, spread in summary %}<tr><td class="text">{{ name }}
-<td>{{ centre }}<td>{{ spread }}{% endfor %}
-</table></div>
+<table><thead><tr><th class="text">Column<th>Centre<th>Spread</thead>
+{% for name, centre, spread in summary[:most_faults].itertuples() %}
+<tr><td class="text">{{ name }}<td>{{ centre }}<td>{{ spread }}{% endfor %}</table>
+{% if summary | length > most_faults %}<p>And {{ summary | length - most_faults }} more columns.{% endif %}
+<h2>Checks of the fit</h2>
+{{ gallery(checks) }}
+
+<h2 id="words">What the words mean</h2>
+<dl><div><dt>row<dd>Rows are numbered as in the table, whose first is row {{ found.numbers[0] }}.
+</div>{% for word, meaning in words.items() %}<div><dt>{{ word }}<dd>{{ meaning }}</div>{% endfor %}</dl>
 </html>
 """
 
+WORDS = {
+    "fit": "The pattern that most of the rows follow. Good rows are those that follow it, and bad rows "
+    "the rest. A bad row is unusual, and need not be an error.",
+    "p-value, p": "The chance that a good row would look as odd as this one. 1e-6 is one in a million.",
+    "flagged": "With a p-value below the cut-off. At 0.01, chance flags one good row in a hundred.",
+    "membership": "The chance that a row is good, given how many others look as odd.",
+    "expected": "The value that the rest of the row suggests for a cell.",
+    "wrong cell": "The row is ordinary without the marked cells, or it holds a code.",
+    "broken relation": "The marked cells break a rule that other rows keep exactly, such as a total.",
+    "far": "The row is odd as a whole. The marked cells are its most surprising ones.",
+    "separate group, hidden group": "Bad rows that are like each other. A separate group lies apart "
+    "from the good rows, and a hidden one among them.",
+    "borderline": "Flagged, with a membership of a half or more.",
+    "to check": "Flagged, in no group, and not borderline.",
+    "code": "A word among numbers, or a repeated value far from the rest of its column, such as -999.",
+    "gap": "An empty cell, or a label that the fit has never seen.",
+    "duplicate": "A row that equals an earlier one in every column used. "
+    "Where columns have few values, chance makes some.",
+    "about": "Estimated from a sample, since the table is too long to explain row by row.",
+    "category, level": "A column of labels, and one of those labels. A row is compared with its own level.",
+    "set aside": "Not used in the fit, being free text, a date, an id or empty.",
+    "centre, spread": "The good rows' mean and standard deviation.",
+    "robust distance": "How far a row is from the centre, in spreads, allowing for correlations. "
+    "A flag also rests on single cells, labels and groups, so distance alone has no cut-off.",
+    "classical": "From the ordinary mean and covariance of all the rows, bad ones included.",
+    "correlation": "How closely two columns rise and fall together, from -1 to 1. "
+    "With few rows, correlations are shrunk towards 0.",
+    "tails": "How often good rows are far out. Gaussian is the bell curve. A Student t has more such rows, "
+    "and the more so the fewer its degrees of freedom.",
+    "skewed": "With a long tail on one side, as prices have. "
+    "On a logarithmic scale, ratios count and not differences.",
+    "dependent in time": "Rows close in time are alike, so they say less than independent ones would. "
+    "That widens intervals, the margins of error of the fit.",
+    "off the scale": "A point that is drawn as a cross at the edge, since its true place is farther out.",
+    "rank": "A row's place when all are sorted from the oddest down.",
+    "round, step": "The fit is improved in rounds. A step is how far it moved in one.",
+}
+
 # %% ../../nbs/7_people/18_report.ipynb #740e0df5
-def _image(draw: Callable[..., object], grid: int = 1, bottom: float = 0.19) -> str:
-    figure = Figure(figsize=(6.4, 4.6))
-    figure.subplots_adjust(
-        0.12, bottom, 0.97, 0.93, 0.25, 0.25
-    )  # a layout engine would draw everything twice
+MOST_VIEWS, MOST_CORRELATED = 2, 14  # Of pairs, and of groups; columns
+
+
+def _image(draw: Callable[..., object], **margins: float) -> str:
     # Text stays text in the SVG, so the browser draws letters that matplotlib's font lacks.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        draw(figure.subplots(grid, grid))
-        figure.savefig(svg := io.BytesIO(), format="svg", dpi=120, metadata={"Date": None})
+        figure, axes = small_figure(**margins)
+        draw(axes=axes)
+        figure.savefig(svg := io.BytesIO(), format="svg", dpi=160, metadata={"Date": None})
     return base64.b64encode(svg.getvalue()).decode()
 
 
-def _figures(found: Findings) -> list[tuple[str, str]]:
-    views: list[tuple[Callable[..., object], str]] = [
-        (
-            plots.plot_distances,
-            "A run of flags points to a bad batch. Distance is only one of the reasons for a flag.",
-        ),
-        (plots.plot_group, "Good rows make one round cloud in this view. A group makes another."),
-        (plots.plot_quantiles, "Good rows follow the line. Rows far above it are not just a long tail."),
-        (plots.plot_classical, "Rows at the upper left are those that ordinary means and covariances hide."),
-        (plots.plot_correlations, "Where the two halves differ, bad rows have made or masked a correlation."),
-        (plots.plot_history, "The fit has settled when its steps are small."),
-    ]
-    figures = [
-        (
-            _image(
-                lambda axes, plot=plot: plot(found, axes=axes),
-                1,
-                0.27 if plot is plots.plot_correlations else 0.19,
+def _pictures(found: Findings) -> Iterator[tuple[str, str]]:
+    yield (
+        _image(partial(plots.plot_p_values, found)),
+        ("A row is flagged exactly if it lies above the line. A run of flags points to a bad batch."),
+    )
+    for x, y, by in plots.telling_views(found, MOST_VIEWS) if len(found.model.columns_) > 1 else []:
+        coloured = "" if by is None else f", coloured by {short(by, LONGEST_TEXT)}"
+        yield (
+            _image(partial(plots.plot_pair, found, x, y, by=by)),
+            (
+                f"{short(y, LONGEST_TEXT)} against the column that it follows most closely{coloured}. "
+                "The outline holds that share of the good rows. One inside may be flagged for another cell."
             ),
-            caption,
         )
-        for plot, caption in views
-    ]
-    if len(pairs := plots.suspect_columns(found, 3)) > 1:
-        image = _image(lambda axes: plots.plot_pairs(found, pairs, axes), len(pairs) - 1)
-        figures.insert(1, (image, "The columns most to blame, with the outline of the good rows."))
-    return figures
+    for group in found.groups[:MOST_VIEWS]:
+        yield (
+            _image(partial(plots.plot_group, found, group.number)),
+            (f"All the columns at once. Good rows make one cloud, and group {group.number} another."),
+        )
 
 
-def _rows(found: Findings, columns: list[int]) -> list[dict[str, Any]]:
-    rows, spread = found.to_check(MOST_ROWS), spreads(found.model)
-    cells = found.odd_cells(rows)
-    odd = {(row, cell.position): (cell.seen, cell.expected) for row, cell in cells.iterrows()}
-    labels = {
-        row: f": {cell.column} is {cell.seen}, expected {cell.expected}"
-        for row, cell in cells[cells.position < 0].iterrows()
-    }
+def _checks(found: Findings) -> Iterator[tuple[str, str]]:
+    yield (
+        _image(partial(plots.plot_quantiles, found)),
+        ("If all rows were good, they would follow the dashed line. A leap marks where bad rows begin."),
+    )
+    if 2 * len(found.model.columns_) <= found.fair.sum():
+        yield (
+            _image(partial(plots.plot_classical, found)),
+            ("Rows far above the dashed line are those that ordinary means and covariances hide."),
+        )
+    if len(columns := _most_to_blame(found, MOST_CORRELATED)) > 1:
+        yield (
+            _image(partial(plots.plot_correlations, found, columns=columns), left=0.24, bottom=0.3),
+            ("Correlations of the good rows and of all rows. Bad rows make the halves differ."),
+        )
+    yield (
+        _image(partial(plots.plot_history, found)),
+        ("The fit has settled when its steps are small. Rows that it left out need not all be flagged."),
+    )
+
+# %% ../../nbs/7_people/18_report.ipynb #f926daf3
+LEADING = 15  # Rows above the groups and columns, which would otherwise be pages down
+MOST_ISOLATED, MOST_BORDERLINE, MOST_RUNS = 200, 10, 12
+MOST_COLUMNS, MOST_FAULTS = 24, 50  # Of the table of rows; lines of a table of columns
+MOST_LABELS = 4  # Beside a row that has no name
+
+
+def _most_to_blame(found: Findings, count: int) -> list[Hashable]:
+    """In the table's order."""
+    names = found.model.columns_
+    return names[names.isin(plots.suspect_columns(found, count))].tolist()
+
+
+def _lines(found: Findings, rows: Index) -> list[dict[str, Any]]:
+    cells: dict[Any, list[tuple[str, Any, Any]]] = {row: [] for row in rows}
+    for cell in found.odd_cells(rows).itertuples():
+        cells[cell.Index].append((short(cell.column, LONGEST_TEXT), cell.seen, cell.expected))
     return [
         {
-            "number": found.numbers[row],
-            "name": found.names[row][:80],
-            "reason": found.verdict.reason[row] + labels.get(row, ""),
-            "p_value": f"{p_value:.1g}" if (p_value := found.verdict.p_value[row]) > 1e-12 else "< 1e-12",
-            "membership": f"{found.verdict.membership[row]:.0%}",
-            "cells": [
-                odd.get((row, j)) or ("" if np.isnan(values[j]) else to_digit(values[j], spread[j]), None)
-                for j in columns
-            ],
+            "title": (title := found.title(row)),
+            "labels": "" if "," in title else found.labels_of(row, MOST_LABELS),
+            "cells": cells[row],
+            "reason": found.verdict.reason[row],
+            "p": p_in_words(found.verdict.p_value[row]),
         }
-        for row, values in zip(rows, found.geometry.values[rows], strict=True)
+        for row in rows
     ]
+
+
+def _members(found: Findings, rows: Index) -> str:
+    numbers, exact = np.sort(found.numbers[rows]).tolist(), found.weights[rows].sum() == len(rows)
+    listed = f"Rows {runs(numbers, MOST_RUNS)}." if exact else f"Among them: rows {runs(numbers[:5], 5)}."
+    named = [title for row in rows[:3] if "," in (title := found.title(row))]
+    return listed + f" Such as {'; '.join(named)}." * bool(named)
+
+
+def _grid(found: Findings, rows: Index) -> dict[str, Any]:
+    """The cells of some rows: the numeric columns most to blame, and any labels that are blamed."""
+    cells, numeric = found.odd_cells(rows), _most_to_blame(found, MOST_COLUMNS)
+    odd = {(cell.Index, cell.column): (cell.seen, cell.expected) for cell in cells.itertuples()}
+    texts = {name: found.labels[name][rows].tolist() for name in cells.column[cells.position < 0].unique()}
+    for name, spread in zip(found.model.columns_, spreads(found.model), strict=True):
+        if name in numeric:
+            values = found.geometry.values[rows, found.model.columns_.get_loc(name)].tolist()
+            texts[name] = [as_typed(value, spread) for value in values]
+    return {
+        "columns": [short(name, LONGEST_TEXT) for name in texts],
+        "some_columns": len(numeric) < len(found.model.columns_),
+        "grid": [
+            (row, [odd.get((row, name), (column[line], None)) for name, column in texts.items()])
+            for line, row in enumerate(rows)
+        ],
+    }
+
+
+@cache
+def _template() -> jinja2.Template:
+    return jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(PAGE)
 
 
 def write_report(
-    found: Findings,
-    path: str | Path,
-    title: str = "Which rows to check",
+    found: Findings,  # A table and its verdict
+    path: str | Path,  # Of the page, such as "report.html"
+    title: str = "Which rows to check",  # Its heading
     notes: list[str] | None = None,  # Lines to add on where the table came from
 ) -> None:
-    """Write a self-contained HTML page with the verdict, the worst rows and the plots."""
-    names = found.model.columns_
-    columns = np.flatnonzero(names.isin(plots.suspect_columns(found, MOST_COLUMNS))).tolist()
-    page = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(PAGE)
-    parts = {
-        "rows": _rows(found, columns),
-        "figures": _figures(found),
-        "summary": column_table(found.model).itertuples(),
-    }
+    """Write a self-contained HTML page with the rows to check, the groups, the faults and the plots."""
+    isolated, borderline = found.isolated[:MOST_ISOLATED], found.borderline[:MOST_BORDERLINE]
+    examples = [group.rows[:3] for group in found.groups]
+    page = _template().render(
+        _grid(found, np.concatenate([isolated, *examples, borderline])),
+        found=found,
+        title=title,
+        notes=notes or [],
+        isolated=_lines(found, isolated),
+        borderline=_lines(found, borderline),
+        members=partial(_members, found),
+        faults=found.by_column(),
+        summary=column_table(found.model),
+        pictures=_pictures(found),
+        checks=_checks(found),
+        style=STYLE,
+        words=WORDS,
+        leading=LEADING,
+        most_faults=MOST_FAULTS,
+        most_drawn=plots.DRAWN_ROWS,
+    )
     with draft_of(Path(path)) as draft:
-        draft.write_text(
-            page.render(found=found, title=title, notes=notes or [], columns=names[columns], **parts), "utf-8"
-        )
+        draft.write_text(page, "utf-8")

@@ -164,7 +164,7 @@ def _from_format_1(old: Any) -> Saved:
 # %% ../../nbs/7_people/10_saving.ipynb #77d216f3
 def save(
     model: BaseEstimator,  # A fitted `ScoringGAN`, `RobustPCA`, `RobustLDA` or `RobustRegression`
-    path: str | Path,
+    path: str | Path,  # Of the file, such as "fit.npz"
     rows: bool = True,  # Whether to keep the fitted rows' labels, keys and verdicts
 ) -> None:
     """Write a fit to a file that holds no code."""
@@ -177,7 +177,9 @@ def save(
         np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), **entries)
 
 
-def load(path: str | Path) -> Any:
+def load(
+    path: str | Path,  # Of a saved fit
+) -> Any:
     """The estimator that `save` wrote, in this release or an earlier one."""
     with Path(path).open("rb") as file:
         try:
