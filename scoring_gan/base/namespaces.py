@@ -19,8 +19,8 @@ from torch import Tensor
 from .modes import running_sum
 
 # %% auto #0
-__all__ = ['AnyArray', 'NUMPY', 'Namespace', 'OnNumPy', 'OnTorch', 'on_device', 'namespace', 'map_arrays', 'to_numpy', 'moved',
-           'pick']
+__all__ = ['AnyArray', 'FEW_CELLS', 'NUMPY', 'Namespace', 'OnNumPy', 'OnTorch', 'on_device', 'namespace', 'map_arrays',
+           'to_numpy', 'moved', 'pick']
 
 # %% ../../nbs/0_base/01b_namespaces.ipynb #80357f58
 AnyArray = Any  # A NumPy array, or a tensor on any device
@@ -57,6 +57,9 @@ class Namespace:
         return self.maximum(x, 0) + self.log1p(self.exp(-abs(x)))
 
 # %% ../../nbs/0_base/01b_namespaces.ipynb #f665c2a6
+FEW_CELLS = 5000  # Below this a kernel's overhead matters more than its pace
+
+
 @functools.lru_cache(256)
 def _row_starts(shape: tuple[int, ...]) -> AnyArray:
     return np.arange(math.prod(shape[:-1])).reshape(*shape[:-1], 1) * shape[-1]
@@ -84,7 +87,7 @@ class OnNumPy(Namespace):
         return x.astype(other.dtype, copy=False)
 
     def as_index(self, x: AnyArray) -> AnyArray:
-        return x.astype(np.intp)
+        return x.astype(np.int32).astype(np.intp)  # quicker in two steps
 
     def eye(self, size: int, dtype: Any) -> AnyArray:
         return np.eye(size, dtype=dtype)
@@ -103,11 +106,15 @@ class OnNumPy(Namespace):
         return x.cumsum(-1)
 
     def squared_length(self, x: AnyArray) -> AnyArray:
-        return np.vecdot(x, x)
+        return np.vecdot(x, x) if x.size < FEW_CELLS else np.einsum("...i,...i", x, x)
 
     def gather(self, x: AnyArray, index: AnyArray) -> AnyArray:
         """The entries `index` of each row of x. A single row serves every row of the index."""
-        return x.take(index if x.size == x.shape[-1] else index + _row_starts(x.shape), mode="clip")
+        if x.size == x.shape[-1]:
+            return x.take(index)
+        if index.size < FEW_CELLS:
+            return x.take(index + _row_starts(x.shape))
+        return on_device(self.device).gather(torch.from_numpy(x), torch.from_numpy(index)).numpy()
 
     def take(self, x: AnyArray, index: AnyArray) -> AnyArray:
         """For each table of a batch, the entries `index` (batch, k) of its second axis."""
@@ -177,7 +184,7 @@ class OnTorch(Namespace):
         return torch.empty(shape, dtype=torch.float32, device=self.device).normal_(generator=source)
 
     def as_index(self, x: Tensor) -> Tensor:
-        return x.int().long()  # quicker in two steps
+        return x.int().long()
 
     def sort(self, x: Tensor) -> Tensor:
         return x.sort(-1).values

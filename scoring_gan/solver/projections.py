@@ -21,7 +21,8 @@ from ..base.student import normalised, squared_length
 from .rows import ranking
 
 # %% auto #0
-__all__ = ['COMPANY_ROWS', 'BINS', 'WIDTH', 'CENTRES', 'LONGEST_STEP', 'radial_trend', 'trend_directions', 'best_distinct',
+__all__ = ['COMPANY_ROWS', 'BINS', 'WIDTH', 'CENTRES', 'LONGEST_STEP', 'SPARE_ROWS', 'SPARE_WORK', 'SPARE_PER_COLUMN',
+           'FINALISTS', 'WIDE_BLUR', 'NARROW_BLUR', 'radial_trend', 'trend_directions', 'best_distinct',
            'crowded_directions', 'Profile', 'pursue', 'suspect_directions']
 
 # %% ../../nbs/2_solver/02_projections.ipynb #3e324dfa
@@ -142,6 +143,11 @@ def pursue(
     return best, most * usable
 
 # %% ../../nbs/2_solver/02_projections.ipynb #17b99134
+SPARE_ROWS, SPARE_WORK, SPARE_PER_COLUMN = 40, 20_000, 5  # The most plain rows; over n; for each column
+FINALISTS = 8  # The fewest directions that go on to the narrow blur
+WIDE_BLUR, NARROW_BLUR = 0.4, 0.22
+
+
 def suspect_directions(
     y: AnyArray,
     weights: AnyArray,
@@ -150,7 +156,7 @@ def suspect_directions(
     steps: int = 3,  # Under the wide blur
 ) -> tuple[AnyArray, AnyArray]:
     """The `count` distinct directions along which the rows are least Gaussian, and their evidence."""
-    spare = min(80, 40_000 // y.shape[1], 10 * y.shape[2])
+    spare = min(SPARE_ROWS, SPARE_WORK // y.shape[1], SPARE_PER_COLUMN * y.shape[2])
     candidates = namespace(y).concat([guesses, trend_directions(y, weights), normalised(y[:, :spare])], 1)
-    rough, _ = best_distinct(*pursue(y, weights, candidates, steps, blur=0.4), max(count, 12, spare // 2))
-    return best_distinct(*pursue(y, weights, rough, steps=3, blur=0.22), count)
+    rough, _ = best_distinct(*pursue(y, weights, candidates, steps, WIDE_BLUR), max(count, FINALISTS))
+    return best_distinct(*pursue(y, weights, rough, steps=3, blur=NARROW_BLUR), count)
