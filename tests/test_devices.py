@@ -26,3 +26,10 @@ def test_the_gpu_command_needs_only_the_core_libraries(tmp_path):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_cuda_is_as_accurate_as_the_cpu():
     assert compare("cuda", ["50000x100", "1000000x20"]).passed.all()
+
+
+def test_every_public_path_on_the_simulated_device():
+    """In a process of its own, since torch cannot forget a backend."""
+    command = [sys.executable, "-m", "pytest", "-q", Path(__file__).with_name("on_device.py")]
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"MPLBACKEND": "agg"})
+    assert result.returncode == 0, result.stdout + result.stderr

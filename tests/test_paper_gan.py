@@ -1,6 +1,7 @@
 """Algorithm 1 behind the estimator's interface."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,9 +9,13 @@ import torch
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
-from scoring_gan import G1, G4, PaperGAN, RobustLDA, Schedule, algorithm_1
+from scoring_gan import G1, G4, T4, Beta, Log, PaperGAN, RobustLDA, Schedule, algorithm_1, unbounded
+from scoring_gan.game.classical import kendall
 from scoring_gan.game.contamination import contaminated, scatter_error
+from scoring_gan.game.training import Discriminator, Turns
 
 SAMPLE, BRIEF = contaminated("far", 2000, 3), Schedule(epochs=5, batch=50)
 
@@ -118,3 +123,43 @@ def test_what_it_cannot_take_is_named():
 def test_it_trains_on_cuda():
     model = PaperGAN(generator=G4, schedule=Schedule(epochs=300), device="cuda").fit(SAMPLE.data)
     assert scatter_error(model.scatter_, SAMPLE.scatter) < 0.3
+
+
+class Captured(TorchDispatchMode):
+    """As a CUDA graph is: the operations with their arguments, to be run again into the same memory."""
+
+    def __init__(self):
+        super().__init__()
+        self.steps = []
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        results = op(*args, **(kwargs or {}))
+        if not op.is_view:
+            self.steps.append((partial(op, *args, **(kwargs or {})), results))
+        return results
+
+    @torch.no_grad()
+    def replay(self):
+        for step, results in self.steps:
+            for old, new in zip(tree_leaves(results), tree_leaves(step()), strict=True):
+                if old is not None:
+                    old.copy_(new)  # which a number that was read back does not have
+
+
+@pytest.mark.parametrize(
+    ("rule", "network", "generator"),
+    [(Log(), unbounded, G1), (Beta(1, 0.5), T4, G4), (Log(), T4, Independent)],
+)
+def test_a_captured_epoch_trains_as_the_code_does(rule, network, generator):
+    def trained(captured):
+        torch.manual_seed(0)
+        judge = Discriminator(network(3), kendall(x := torch.tensor(SAMPLE.data)))
+        turns = Turns(x, rule, judge, generator(3), BRIEF)
+        with Captured() as graph:
+            turns.epoch()
+        for _ in range(3):
+            turns.descent.mul_(0.5)
+            graph.replay() if captured else turns.epoch()
+        return turns.weights + turns.parameters
+
+    torch.testing.assert_close(trained(captured=True), trained(captured=False))

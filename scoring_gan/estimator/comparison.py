@@ -74,7 +74,7 @@ def _student(x: Array, eta: float) -> Conditioned:
     return given
 
 
-def _completed(given: Conditioned) -> Conditioned:
+def _gaps_drawn(given: Conditioned) -> Conditioned:
     """With gaps drawn from the law, so that a sample with more gaps does not seem narrower."""
     if not (gaps := np.isnan(given.x)).any():
         return given
@@ -96,7 +96,7 @@ class _Scores:
         middles, ends = np.transpose([np.quantile(d2[rows], [0.5, EDGE]) for rows in self.parts])
         edge = STRETCH * middles.max() * (ends / middles).min()
         self.y, self.u = given.whitened, given.pull * np.exp(-((d2 / edge).clip(max=10) ** STEEPNESS))
-        self.some = np.concatenate(
+        self.some = np.concatenate(  # the rows from which the traces are estimated
             [rows[sample_by_key(row_keys(given.x[rows]), GRAM_ROWS)] for rows in self.parts]
         )
 
@@ -105,6 +105,7 @@ class _Scores:
         return mean_test(excess, products * u * u[:, None], second, self.sizes)
 
     def of_centres(self) -> float:
+        """The p-value of the centres."""
         y, u = self.y - self.u @ self.y / self.u.sum(), self.u
         means, lengths = [u[rows] @ y[rows] / len(rows) for rows in self.parts], u**2 * (y**2).sum(1)
         return self._p_value(
@@ -112,7 +113,7 @@ class _Scores:
         )
 
     def of_scatters(self) -> float:
-        """For samples that have each been moved to their own centre."""
+        """The p-value of the scatters, for samples that have each been moved to their own centre."""
         y, u, some = self.y, self.u, self.some
         sums = [(y[rows].T * u[rows]) @ y[rows] for rows in self.parts]
         pooled = (sums[0] + sums[1]) / u.sum()
@@ -148,7 +149,7 @@ class _Described:
 
 
 def _differences(first: _Described, second: _Described, name: str) -> Array:
-    """The p-value of each."""
+    """The p-value of each difference in the centres, the spreads or the correlations."""
     parts = [getattr(each.variances, name) / (each.rows - 1) for each in (first, second)]
     size = np.abs(getattr(first, name) - getattr(second, name)) / np.sqrt(sum(parts) + RIDGE)
     return 2 * stats.t.sf(size, min(first.rows, second.rows) - 1)
@@ -180,12 +181,15 @@ FEWEST_ROWS = 10  # With fewer, the variances of the scores are mostly noise
 class Comparison:
     """How the good rows of a second table differ from those of a first."""
 
-    p_centre: float
-    p_scatter: float
+    p_centre: float  # The p-value of the hypothesis that the centres are the same
+    p_scatter: float  # The p-value of the hypothesis that the scatters are the same
     columns: pd.DataFrame  # What differs in each column, with p-values that allow for their number
-    good_rows: tuple[int, int]
+    good_rows: tuple[int, int]  # How many rows of each table were compared
 
-    def responsible(self, alpha: float = 0.05) -> list[Hashable]:
+    def responsible(
+        self,
+        alpha: float = 0.05,  # The chance of naming a column by mistake, for the centres and for the scatters
+    ) -> list[Hashable]:
         """The columns whose centre, spread or correlations differ at this level, the clearest first."""
         log_level(alpha)
         least = self.columns[["p_centre", "p_spread", "p_correlation"]].min(axis=1)
@@ -207,6 +211,7 @@ def _good_rows(estimator: ScoringGAN, X: Any) -> pd.DataFrame:
 
 
 def _shared_columns(fits: list[ScoringGAN], tables: list[pd.DataFrame]) -> pd.Index[Any]:
+    """Those that can be compared."""
     first, second = (
         {*each.columns_, *each.set_aside_, *(one.name for one in each.model_.schema.categories)}
         for each in fits
@@ -224,9 +229,9 @@ def _shared_columns(fits: list[ScoringGAN], tables: list[pd.DataFrame]) -> pd.In
 
 
 def compare(
-    X: Any,
+    X: Any,  # Any table that `ScoringGAN` takes
     Y: Any,  # Other rows, independent of those of X, with the same columns
-    estimator: ScoringGAN | None = None,  # For other settings than the defaults
+    estimator: ScoringGAN | None = None,  # What finds each table's good rows; None for `ScoringGAN()`
 ) -> Comparison:
     """Test whether the good rows of two tables have the same centre, and the same scatter."""
     fits = [clone(estimator or ScoringGAN()).fit(table) for table in (X, Y)]
@@ -245,5 +250,5 @@ def compare(
         centres = _Scores(_student(both, eta), sizes).of_centres()
         moved = both - np.repeat([own.centre for own in each], sizes, 0)
         moved *= np.repeat([math.sqrt(n / (n - 1)) for n in sizes], sizes)[:, None]
-        scatters = _Scores(_completed(_student(moved, eta)), sizes).of_scatters()
+        scatters = _Scores(_gaps_drawn(_student(moved, eta)), sizes).of_scatters()
     return Comparison(centres, scatters, _by_column(each[0], each[1], names, centres, scatters), sizes)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -16,16 +17,26 @@ from ..tables.chunks import Chunks, stacked
 from ..tables.columns import as_table
 
 # %% auto #0
-__all__ = ['TakesGaps', 'note_columns', 'with_fitted_columns']
+__all__ = ['TakesGaps', 'on_host', 'note_columns', 'with_fitted_columns']
 
 # %% ../../nbs/6_estimator/02_entry.ipynb #c057ab66
 class TakesGaps(BaseEstimator):
     """Tells scikit-learn that NaN is allowed."""
 
+    n_features_in_: int  # The number of columns of the fitted table, used or not
+    feature_names_in_: Any  # Their names, if it was a DataFrame and all of them are text
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def on_host(values: Any) -> Any:
+    """A tensor as an array, for libraries that cannot fetch it from its device. Anything else as it is."""
+    if isinstance(values, torch.Tensor):
+        return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+    return values
 
 
 def note_columns(model: Any, X: Any) -> None:

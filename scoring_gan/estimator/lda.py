@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import linalg, special
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
@@ -19,7 +20,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ..base.arrays import Array, Mask
 from ..base.ellipse import Ellipse
-from .entry import TakesGaps, note_columns, with_fitted_columns
+from .entry import TakesGaps, note_columns, on_host, with_fitted_columns
 from .many import fit_many
 from .model import ScoringGAN, unshrunk_covariance
 from .settings import as_categories
@@ -33,11 +34,9 @@ __all__ = ['Classes', 'RobustLDA']
 # %% ../../nbs/6_estimator/09_lda.ipynb #1a4bb298
 def _covariance(model: ScoringGAN, rows: Array, share: float) -> Array:
     """Of a class that has this share of the good rows."""
-    return (
-        share * model.covariance_ + (1 - share) * unshrunk_covariance(model, rows)
-        if model.shrinkage_
-        else model.covariance_
-    )
+    if not model.shrinkage_:
+        return model.covariance_
+    return share * model.covariance_ + (1 - share) * unshrunk_covariance(model, rows)
 
 
 def _by_position(categories: Any, table: Table) -> Any:
@@ -60,7 +59,11 @@ def _fit_classes(estimator: ScoringGAN, parts: dict[Any, Array], table: Table) -
     if type(estimator) is ScoringGAN:
         settings = estimator.get_params() | {"categories": _by_position(estimator.categories, table)}
         with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
-            return fit_many(list(parts.values()), **settings)
+            models = fit_many(list(parts.values()), **settings)
+        for model in models:
+            if model.error_ and not isinstance(model.error_, ValueError):  # no fault of the rows
+                raise model.error_
+        return models
     models = [clone(estimator) for _ in parts]
     for model, (name, rows) in zip(models, parts.items(), strict=True):
         try:
@@ -85,20 +88,35 @@ class Classes:
 class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, TakesGaps):
     """Linear discriminant analysis of the good rows of each class."""
 
+    classes_: NDArray[Any]  # The classes, in sorted order
+    priors_: Array  # The chance of each class before a row is seen
+    means_: Array  # The centre of each class's good rows, (classes, columns)
+    covariance_: Array  # The pooled covariance of the good rows within the classes
+    coef_: Array  # The slopes of `decision_function`: a line for each class, or one line for two classes
+    intercept_: Array  # The constants of `decision_function`
+    scalings_: Array  # The directions of `transform`, as columns
+    outliers_: Mask  # Whether each fitted row is an outlier in its class
+    columns_: pd.Index[Any]  # The numeric columns that were used
+    model_: Classes  # The immutable model behind the other attributes, which is what `save` writes
+
     def __init__(
         self,
         priors: Any = None,  # One for each class, in sorted order; by default the shares of the good rows
-        estimator: ScoringGAN | None = None,  # For other settings than the defaults, or a `PaperGAN`
+        estimator: ScoringGAN | None = None,  # What fits each class; None for `ScoringGAN()`
     ) -> None:
         self.priors = priors
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit the rows of an array, DataFrame or tensor, whose classes are `y`."""
+    def fit(
+        self,
+        X: Any,  # An array, DataFrame or tensor, of which the numeric columns are used
+        y: Any,  # The class of each row
+    ) -> Self:
+        """Fit the good rows of each class."""
         if y is None:
             raise ValueError("RobustLDA requires y to be passed, but the target y is None.")
         require_fittable(table := whole_sample(X).table)
-        check_consistent_length(table.values, y := column_or_1d(y, warn=True))
+        check_consistent_length(table.values, y := column_or_1d(on_host(y), warn=True))
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
@@ -117,7 +135,7 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         for k, model in enumerate(models):
             if not model.error_:
                 good[k], outliers[labels == k] = model.membership_.sum(), model.outliers_
-        priors = good if self.priors is None else np.asarray(self.priors, float)
+        priors = good if self.priors is None else np.asarray(on_host(self.priors), float)
         if priors.shape != good.shape or not (priors > 0).all():
             raise ValueError(
                 f"priors must be {len(good)} positive numbers, one for each class, not {self.priors!r}."
@@ -141,12 +159,8 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     def take_model(self, model: Classes) -> Self:
         """Show what was learned as attributes."""
         self.model_, self.columns_, self.outliers_ = model, model.schema.columns, model.outliers
-        self.classes_, self.priors_, self.means_, self.covariance_ = (
-            model.labels,
-            model.priors,
-            model.means,
-            model.covariance,
-        )
+        self.classes_, self.priors_ = model.labels, model.priors
+        self.means_, self.covariance_ = model.means, model.covariance
         spread = np.sqrt(self.covariance_.diagonal())
         correlation = self.covariance_ / spread / spread[:, None] + 1e-10 * np.eye(len(spread))
         self._law = Ellipse(self.priors_ @ self.means_, spread[:, None] * np.linalg.cholesky(correlation))
@@ -175,21 +189,42 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
             scores[holed] = np.log(self.priors_) - np.transpose(d2) / 2
         return scores
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """Each class's score; with two classes, the log odds of the second."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> NDArray[Any]:
         """The likeliest class of each row."""
         best = self._scores(X).argmax(1)
         return self.classes_[best]
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """The chance of each class, in the order of `classes_`."""
         return special.softmax(self._scores(X), axis=1)
 
-    def transform(self, X: Any) -> Array:
+    def score(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+        y: Any,  # Their true classes
+        sample_weight: Any = None,  # How much each row counts
+    ) -> float:
+        """The share of the rows whose class is predicted rightly."""
+        return super().score(X, on_host(y), on_host(sample_weight))
+
+    def transform(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """Coordinates that separate the classes best, one fewer than there are classes."""
         x = self._values(X)
         return (self._law.given(x).imputed - self._law.location) @ self.scalings_

@@ -18,7 +18,7 @@ from ..outliers.membership import membership, stray_rate
 from ..outliers.tails import log_tail
 
 # %% auto #0
-__all__ = ['RIDGE', 'MOST_STEPS', 'LEAST_GAIN', 'ETAS', 'SCALES', 'BINS', 'EVIDENCE', 'FIRST_CUT', 'ORDINARY', 'LOG_PS',
+__all__ = ['RIDGE', 'MOST_STEPS', 'LEAST_GAIN', 'ETAS', 'SCALES', 'BINS', 'EVIDENCE', 'FIRST_CUT', 'SUSPECTS_CUT', 'LOG_PS',
            'SETTLED', 'LEAST_SLOPE', 'Design', 'Line', 'best_half', 'median_spread', 'heavy_tails', 'Trimmed',
            'trimmed', 'widened', 'covariance_root']
 
@@ -60,6 +60,7 @@ class Line:
 
     @cached_property
     def leverage(self) -> Array:
+        """h, for every row."""
         a = self.design.a
         return np.concatenate([((a[rows] @ self.root) ** 2).sum(1) for rows in blocks(*a.shape)])
 
@@ -75,10 +76,11 @@ class Line:
 
     @property
     def dof(self) -> int:
+        """The kept rows less the terms."""
         return max(1, round(self.kept.sum() - self.weights[self.kept] @ self.leverage[self.kept]))
 
 # %% ../../nbs/6_estimator/13_line.ipynb #1ce30e08
-MOST_STEPS = 30
+MOST_STEPS = 30  # Of any refitting. A handful is usual.
 LEAST_GAIN = 0.002  # In the sum of squares. The half is only a start, and need not be exact.
 
 
@@ -114,9 +116,8 @@ def median_spread(deviations: Array) -> float:
     return float(np.median(np.abs(deviations)) / special.ndtri(0.75))
 
 # %% ../../nbs/6_estimator/13_line.ipynb #f6480585
-ETAS = np.array(
-    [0, 0.05, 0.1, 0.15, 0.2, 0.25, 1 / 3, 0.4, 0.5, 0.6, 0.8, 1]
-)  # One over the degrees of freedom
+# Each is one over the degrees of freedom.
+ETAS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.25, 1 / 3, 0.4, 0.5, 0.6, 0.8, 1])
 SCALES = np.geomspace(0.25, 2.5, 160)  # Over the median size of an error
 BINS = 200  # Of equal numbers of errors, which stand for them all
 EVIDENCE = 3  # In nats. Gaussian errors give so much less than once in a hundred tables.
@@ -133,8 +134,8 @@ def heavy_tails(errors: Array, cut: float, least_scale: float) -> tuple[float, f
 
 # %% ../../nbs/6_estimator/13_line.ipynb #f4a1f134
 FIRST_CUT = 2.5  # The usual one after least trimmed squares
-ORDINARY = math.log(2 * special.ndtr(-FIRST_CUT))
-LOG_PS = -np.geomspace(1, 40, 200)
+SUSPECTS_CUT = math.log(2 * special.ndtr(-FIRST_CUT))  # The same, as a log p-value
+LOG_PS = -np.geomspace(1, 40, 200)  # The cuts to choose from
 SETTLED = 0.01  # A change in a weight
 
 
@@ -145,9 +146,9 @@ class Trimmed:
     line: Line
     allowed: Mask  # The rows that might have been kept
     cut: float  # On t
-    scale: float
-    eta: float
-    t: Array
+    scale: float  # Of the errors' Student t
+    eta: float  # One over its degrees of freedom
+    t: Array  # The held-out residuals over the scale
 
     @cached_property
     def dof(self) -> Array:
@@ -163,35 +164,38 @@ class Trimmed:
         return float(-special.stdtrit(self.dof.max(), math.exp(log_p) / 2))
 
 
-def _judged(line: Line, allowed: Mask, edge: float, scale: float) -> Trimmed:
-    """The rows were chosen by a cut at `edge` times `scale`."""
-    kept, least = line.kept, line.design.least_scale
-    sizes = np.abs(line.held_out)
-    whole = (
-        sizes[allowed & ~kept].min(initial=edge * scale).clip(min(edge, FIRST_CUT) * scale)
-    )  # suspects leave first
-    if (inside := kept & (sizes <= whole)).any() and (tails := heavy_tails(sizes[inside], whole, least)):
-        return Trimmed(line, allowed, edge * scale / tails[1], tails[1], tails[0], line.held_out / tails[1])
-    left = 1 - 2 * edge * stats.norm.pdf(edge) / (2 * special.ndtr(edge) - 1)
+def _judged(line: Line, allowed: Mask, cut: float, scale: float) -> Trimmed:
+    """Fit the law of the errors to the line's rows, which were chosen by a cut at `cut` times `scale`."""
+    kept, least, sizes = line.kept, line.design.least_scale, np.abs(line.held_out)
+    # Suspects face a stricter cut, so the errors are complete only up to the least that was dropped.
+    complete = sizes[allowed & ~kept].min(initial=cut * scale).clip(min(cut, FIRST_CUT) * scale)
+    inside = kept & (sizes <= complete)
+    if inside.any() and (tails := heavy_tails(sizes[inside], complete, least)):
+        eta, fitted_scale = tails
+        return Trimmed(
+            line, allowed, cut * scale / fitted_scale, fitted_scale, eta, line.held_out / fitted_scale
+        )
+    consistency = 1 - 2 * cut * stats.norm.pdf(cut) / (2 * special.ndtr(cut) - 1)
     total, dof = (line.residuals[kept] ** 2).sum(), (line.dof - kept).clip(1)
-    t = line.held_out / np.sqrt(((total - kept * line.held_out**2) / dof / left).clip(least**2))
-    return Trimmed(line, allowed, edge, max(math.sqrt(total / line.dof / left), least), 0, t)
+    t = line.held_out / np.sqrt(((total - kept * line.held_out**2) / dof / consistency).clip(least**2))
+    return Trimmed(line, allowed, cut, max(math.sqrt(total / line.dof / consistency), least), 0, t)
 
 
 def trimmed(
     line: Line,
     allowed: Mask,  # The rows that may be kept
     cut: float,  # With which the line's rows were chosen, in units of `scale`
-    scale: float,
-    suspect: Mask | bool = False,
+    scale: float,  # Of the errors
+    suspect: Mask | bool = False,  # The rows that must pass the stricter test
 ) -> Trimmed:
     """Refit until the kept rows are those that agree with the line."""
-    ignored = np.where(allowed | suspect, -np.inf, np.inf)  # a barred suspect shows that strays are about
+    # Barred rows count as a group's, and so not towards the rate of strays, unless they are suspects too.
+    group_odds = np.where(allowed | suspect, -np.inf, np.inf)
     fit, tried = _judged(line, allowed, cut, scale), [line.weights]
     for _ in range(MOST_STEPS):
-        strays = stray_rate(fit.log_p, ignored)
+        strays = stray_rate(fit.log_p, group_odds)
         least = LOG_PS[(membership(LOG_PS, -np.inf + LOG_PS, strays) > 0.5).sum() - 1]
-        agreeing = allowed & (fit.log_p > np.where(suspect, max(least, ORDINARY), least))
+        agreeing = allowed & (fit.log_p > np.where(suspect, max(least, SUSPECTS_CUT), least))
         weights = _with_every_level(agreeing, fit.line, allowed) / (1 + fit.eta * fit.t**2)
         settled = any(np.abs(weights - old).max() < SETTLED for old in tried)
         line, tried = fit.line if settled else Line(line.design, weights), [*tried[-1:], weights]
@@ -216,8 +220,8 @@ LEAST_SLOPE = 0.4  # Cauchy errors give a half, so less means that the band hold
 def covariance_root(fit: Trimmed) -> Array:
     """R, where R R' is the covariance of the line's coefficients."""
     line, a = fit.line, fit.line.design.a
-    weights, spared = line.weights, fit.scale**2 * line.weights * line.leverage / line.variances
-    errors = np.sqrt((weights * line.residuals) ** 2 + weights * spared)
+    weights, absorbed = line.weights, fit.scale**2 * line.weights * line.leverage / line.variances
+    errors = np.sqrt((weights * line.residuals) ** 2 + weights * absorbed)
     upper = fit.scale * math.sqrt(RIDGE) * line.root
     for rows in blocks(*a.shape):
         upper = _with_rows(upper, a[rows] @ line.root * errors[rows, None])

@@ -15,8 +15,9 @@ import torch
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
 from ..base.progress import progress
+from .entry import on_host
 from .model import ScoringGAN
-from .settings import shape_of, suitable_threads
+from .settings import as_device, shape_of, suitable_threads
 from .summary import listed
 from ..fitting.fit import fit_sources
 from ..fitting.sources import Local, Source
@@ -26,6 +27,8 @@ __all__ = ['fit_many']
 
 # %% ../../nbs/6_estimator/06_many.ipynb #c8874874
 def _for_each(sample_weight: Any, tables: int) -> list[Any]:
+    """The weights of each table."""
+    sample_weight = on_host(sample_weight)
     first = next(iter(sample_weight), 0) if np.iterable(sample_weight) else 0
     if first is not None and not np.iterable(first):
         return [sample_weight] * tables
@@ -41,7 +44,7 @@ def _for_each(sample_weight: Any, tables: int) -> list[Any]:
 def fit_many(
     tables: Sequence[Any] | Any,  # A list of tables, or an array or tensor (tables, rows, columns)
     sample_weight: Any = None,  # One weight for each row of every table, or a list of them for each table
-    **settings: Any,  # Those of `ScoringGAN`
+    **settings: Any,  # Any settings of `ScoringGAN`
 ) -> list[ScoringGAN]:
     """A fitted `ScoringGAN` for each table. One that fails is left unfitted, with the cause in `error_`."""
     if len(shape := getattr(tables, "shape", (0, 0, 0))) != 3:
@@ -51,10 +54,8 @@ def fit_many(
     tables = list(tables)
     weights = _for_each(sample_weight, len(tables))
     n, p = max(map(shape_of, tables), key=math.prod, default=(1, 1))
-    checked, models = (
-        ScoringGAN(**settings).settings(len(tables) * n, p),
-        [ScoringGAN(**settings) for _ in tables],
-    )
+    models, common = [ScoringGAN(**settings) for _ in tables], ScoringGAN(**settings)
+    checked = common.settings(as_device(common.device, len(tables) * n, p, next(iter(tables), None)))
     size = 3 * checked.solver.batch_size(n * p)  # enough that those which need a second game fill a batch too
     with progress("fit_many", "tables", len(tables)) as advance, suitable_threads(n * p):
         for first in range(0, len(tables), size):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -49,7 +49,7 @@ from ..tables.columns import Table
 from ..tables.schema import Rows
 
 # %% auto #0
-__all__ = ['RowResults', 'ScoringGAN', 'unshrunk_covariance']
+__all__ = ['RowResults', 'ScoringGAN', 'warn_unless_converged', 'good_deviations', 'unshrunk_covariance']
 
 # %% ../../nbs/6_estimator/04_model.ipynb #d19f3509
 @dataclass(frozen=True)
@@ -65,21 +65,37 @@ class RowResults:
 class ScoringGAN(OutlierMixin, TakesGaps):
     """Robust location, scatter and outliers, from a game against a discriminator."""
 
+    location_: Array  # The centre of the good rows
+    dof_: float  # The degrees of freedom of the fitted Student t; `inf` for a Gaussian
+    p_values_: Array  # How surprising each fitted row is, judged as if it had been held out
+    outliers_: Mask  # Whether each fitted row's p-value is below `alpha`
+    membership_: Array  # The chance that each fitted row is a good one
+    contamination_: float  # The estimated share of bad rows
+    columns_: pd.Index[Any]  # The numeric columns that were used, in the order of `location_`
+    index_: pd.Index[Any]  # The labels of the fitted rows
+    set_aside_: dict[Hashable, str]  # The columns that were not used, each with the reason
+    skewed_: list[Hashable]  # The columns that are judged on a logarithmic scale
+    shrinkage_: float  # How far the correlations were shrunk, from 0 to 1
+    n_iter_: int  # The number of rounds in the last game
+    converged_: bool  # Whether that game settled
+    offset_: float  # The log of `alpha`
+    model_: FittedModel  # The immutable model behind the other attributes, which is what `save` writes
+    error_: Exception | None  # Only from `fit_many`: why the table could not be fitted, or None
+
     _remedy = "raise max_iter"
-    error_: Exception | None  # Set by `fit_many`
 
     def __init__(
         self,
-        scoring_rule: str | ScoringRule = "quadratic",  # Or "log", "boosting", Beta(a, b), Savage(G)
-        tails: str | float = "auto",  # Or "gaussian", or a number of degrees of freedom
-        alpha: float = 0.01,  # The share of good rows that may be flagged
-        device: str | torch.device = "auto",  # Or "cpu", "cuda"
-        random_state: Any = 0,  # Seeds the generated rows
-        max_iter: int = 60,  # The most rounds to play
-        categories: Any = "auto",  # Or a list of columns, or None
+        scoring_rule: str | ScoringRule = "quadratic",  # The pay: also "log", "boosting", Beta or Savage
+        tails: str | float = "auto",  # Learn the tails, or fix them: "gaussian", or degrees of freedom
+        alpha: float = 0.01,  # The share of good rows that may be flagged. It does not affect the fit
+        device: str | torch.device = "auto",  # Where to fit: "cpu", "cuda", or a GPU only for a large table
+        random_state: Any = 0,  # Seeds the generated rows: an integer, a NumPy generator or None
+        max_iter: int = 60,  # The most rounds in a game
+        categories: Any = "auto",  # The columns whose levels each have a centre: found, listed, or None
         plain: bool = False,  # Fit the columns as they are: no transforms, categories or wrong cells
         assume_centered: bool = False,  # Take `location_` to be 0, and the covariance about it
-        shrinkage: str | float = "auto",  # Of the correlations. Or from 0, for none, to 1
+        shrinkage: str | float = "auto",  # Of the correlations: as held-out rows suggest, or from 0 to 1
     ) -> None:
         self.scoring_rule = scoring_rule
         self.tails = tails
@@ -95,24 +111,23 @@ class ScoringGAN(OutlierMixin, TakesGaps):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def _solver_options(self, n: int, p: int) -> dict[str, Any]:
+    def _solver_options(self, device: torch.device) -> dict[str, Any]:
         log_level(self.alpha)
         require_slope(as_rule(self.scoring_rule))
-        device, seed = as_device(self.device, n, p), as_seed(self.random_state)
         return {
             "rule": self.scoring_rule,
             "dof": as_dof(self.tails),
-            "seed": seed,
+            "seed": as_seed(self.random_state),
             "device": device,
             "may_use_cpu": self.device == "auto",
         }
 
-    def settings(self, n: int, p: int) -> Settings:
-        """The checked settings, for a table of this size."""
+    def settings(self, device: torch.device) -> Settings:
+        """The checked settings, for a fit on this device."""
         if not (isinstance(self.max_iter, Integral) and self.max_iter >= 1):
             raise ValueError(f"max_iter must be a whole number of at least 1, not {self.max_iter!r}.")
         solver = Solver(
-            **self._solver_options(n, p), max_rounds=int(self.max_iter), invariant=bool(self.plain)
+            **self._solver_options(device), max_rounds=int(self.max_iter), invariant=bool(self.plain)
         )
         categories = as_categories(self.categories, self.plain)
         centred = as_flag(self.assume_centered, "assume_centered")
@@ -121,19 +136,16 @@ class ScoringGAN(OutlierMixin, TakesGaps):
     @torch.inference_mode()
     def fit(
         self,
-        X: Any,
-        y: Any = None,
+        X: Any,  # An array, memory map, DataFrame, tensor or `open_table`, with one observation in each row
+        y: Any = None,  # Ignored
         sample_weight: Any = None,  # How much each row matters; a row of weight 0 is only judged
     ) -> Self:
-        """Fit the rows of an array, memory map, DataFrame, tensor or `open_table`. `y` is ignored."""
-        settings = self.settings(*(shape := shape_of(X)))
-        with suitable_threads(math.prod(shape)):
+        """Find the law of the good rows, and judge every row."""
+        n, p = shape_of(X)
+        settings = self.settings(as_device(self.device, n, p, X))
+        with suitable_threads(n * p):
             self.take_fit(fit_source(Local(X, not settings.solver.final, sample_weight), settings), X)
-        if not self.converged_:
-            message = (
-                f"The fit was still moving after {self.n_iter_} rounds. See history_, and {self._remedy}."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn_unless_converged(self)
         return self
 
     def take_fit(self, fitted: Fitted, X: Any) -> Self:
@@ -150,35 +162,30 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         schema, estimate = model.schema, model.estimate
         self.model_, self.offset_ = model, offset
         self.columns_, self.set_aside_ = schema.columns, dict(schema.set_aside)
-        self.location_, self.dof_, self.shrinkage_ = (
-            estimate.law.location.copy(),
-            model.dof,
-            estimate.shrinkage,
-        )
+        self.location_, self.dof_ = estimate.law.location.copy(), model.dof
+        self.shrinkage_, self.contamination_ = estimate.shrinkage, model.contamination
         for name in ("scatter_", "covariance_", "precision_"):
             self.__dict__.pop(name, None)
         self.skewed_ = schema.columns[model.skewed].tolist() if model.skewed.any() else []
-        self.n_iter_, self.converged_, self.contamination_ = (
-            len(model.history),
-            model.converged,
-            model.contamination,
-        )
+        self.n_iter_, self.converged_ = len(model.history), model.converged
         self.index_, self.p_values_ = rows.index, rows.p_values
         self.membership_, self.outliers_ = rows.membership, rows.outliers
         return self
 
     @cached_property
     def scatter_(self) -> Array:
-        """Like the next two, it is formed when first read."""
+        """The scatter matrix of the fitted Student t. It is formed when first read."""
         return self.model_.estimate.scatter()
 
     @cached_property
     def covariance_(self) -> Array:
+        """The covariance of the good rows: a multiple of `scatter_`, and always positive definite."""
         matrix = self.model_.estimate.scatter()
         return np.multiply(matrix, self.model_.estimate.factor, out=matrix)
 
     @cached_property
     def precision_(self) -> Array:
+        """The inverse of `covariance_`."""
         return self.model_.estimate.precision()
 
     @property
@@ -196,10 +203,8 @@ class ScoringGAN(OutlierMixin, TakesGaps):
     def groups_(self) -> pd.DataFrame:
         """The groups of bad rows: kind, rows, share and centre."""
         groups = self.model_.groups
-        shares, kinds = (
-            np.array([each.share for each in groups]),
-            np.array([each.kind for each in groups], str),
-        )
+        shares = np.array([each.share for each in groups])
+        kinds = np.array([each.kind for each in groups], str)
         centres = np.array(
             [dict(zip(self.columns_, each.median.tolist(), strict=True)) for each in groups], object
         )
@@ -208,11 +213,14 @@ class ScoringGAN(OutlierMixin, TakesGaps):
 
     @property
     def history_(self) -> pd.DataFrame:
-        """The rounds of the last game."""
+        """A line for each round of the last game: its step, dof, kept, dispersion and value."""
         history = self.model_.history  # a fit saved in format 1 has no value
         return pd.DataFrame(history, columns=Round._fields[: history.shape[1]])
 
-    def intervals(self, level: float = 0.95) -> pd.DataFrame:
+    def intervals(
+        self,
+        level: float = 0.95,  # The chance that an interval holds the truth
+    ) -> pd.DataFrame:
         """A line for each centre, spread and correlation: its column, other, estimate, low and high."""
         check_is_fitted(self)
         return intervals(self.model_, level, bool(self.assume_centered))
@@ -223,52 +231,94 @@ class ScoringGAN(OutlierMixin, TakesGaps):
             piece = with_fitted_columns(self, piece)
             yield self.model_.read(piece, first)
 
-    def mahalanobis(self, X: Any) -> Array:
+    def mahalanobis(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """The squared distance of each row under `covariance_`, over the cells that it has."""
         return np.concatenate([self.model_.mahalanobis(rows.x) for _, rows in self._read(X)])
 
-    def impute(self, X: Any) -> Array:
+    def impute(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """The fitted columns of X, with each gap filled by its regression on the rest of its row."""
         return np.concatenate([self.model_.impute(rows.x) for _, rows in self._read(X)])
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+        y: Any = None,  # Ignored
+    ) -> float:
         """The mean log density of the rows under the fitted Student t, with gaps as `impute` fills them."""
         return float(np.concatenate([self.model_.log_density(rows.x) for _, rows in self._read(X)]).mean())
 
-    def score_samples(self, X: Any) -> Array:
+    def score_samples(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """The log p-value of each row. Lower is more outlying."""
         return np.concatenate([self.model_.test(rows).log_p for _, rows in self._read(X)])
 
-    def p_values(self, X: Any) -> Array:
+    def p_values(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """The p-value of each row."""
         return np.exp(self.score_samples(X))
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """`score_samples` less `offset_`: negative for an outlier."""
         return self.score_samples(X) - self.offset_
 
-    def predict(self, X: Any) -> NDArray[np.int64]:
+    def predict(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> NDArray[np.int64]:
         """-1 for an outlier and +1 otherwise."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int64]:
+    def fit_predict(
+        self,
+        X: Any,  # A table, as for `fit`
+        y: Any = None,  # Ignored
+        sample_weight: Any = None,  # How much each row matters; a row of weight 0 is only judged
+    ) -> NDArray[np.int64]:
         """Fit X, and give `outliers_` as -1 and +1."""
         return np.where(self.fit(X, sample_weight=sample_weight).outliers_, -1, 1)
 
-    def judgements(self, X: Any, alpha: float | None = None) -> Iterator[Judgement]:
+    def judgements(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+        alpha: float | None = None,  # The p-value below which a row is flagged; None for that of the fit
+    ) -> Iterator[Judgement]:
         """All that `verdict` and `explain` tell of X, piece by piece if it is long."""
         for table, rows in self._read(X):
             yield self.model_.judge(table, rows, self.offset_ if alpha is None else log_level(alpha))
 
-    def verdict(self, X: Any, alpha: float | None = None) -> pd.DataFrame:
+    def verdict(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+        alpha: float | None = None,  # The p-value below which a row is flagged; None for that of the fit
+    ) -> pd.DataFrame:
         """A line for each row of X: its distance, p_value, membership, outlier, reason and group."""
         return pd.concat([each.verdict() for each in self.judgements(X, alpha)])
 
-    def explain(self, X: Any, alpha: float | None = None) -> pd.DataFrame:
+    def explain(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+        alpha: float | None = None,  # The p-value below which a row is flagged; None for that of the fit
+    ) -> pd.DataFrame:
         """A line for each cell behind a flag, isolated errors first, with what was seen and expected."""
         return in_order([each.explanation() for each in self.judgements(X, alpha)])
 
-    def geometry(self, X: Any) -> Geometry:
+    def geometry(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Geometry:
         """Distances, whitened rows and outlines, for figures."""
         X = with_fitted_columns(self, X)
         return Geometry(self.model_, self.model_.read(X)[1])
@@ -280,10 +330,21 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
 
+def warn_unless_converged(model: ScoringGAN) -> None:
+    """For the caller of a fit."""
+    if not model.converged_:
+        message = f"The fit was still moving after {model.n_iter_} rounds. See history_, and {model._remedy}."
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+def good_deviations(model: ScoringGAN, X: Any) -> Array:
+    """D, a line for each row of the fitted table X, such that DᵀD is the covariance of its good rows."""
+    kept = model.membership_ * ~model.outliers_ + 1e-300
+    return (model.impute(X) - model.location_).clip(-1e100, 1e100) * np.sqrt(kept / kept.sum())[:, None]
+
+
 def unshrunk_covariance(model: ScoringGAN, X: Any) -> Array:
     """The covariance of the good rows of the fitted table X before shrinkage, which may be singular."""
     if (unshrunk := model.model_.estimate.unshrunk) is not None:
         return unshrunk
-    kept = model.membership_ * ~model.outliers_ + 1e-300
-    residuals = (model.impute(X) - model.location_).clip(-1e100, 1e100) * np.sqrt(kept / kept.sum())[:, None]
-    return residuals.T @ residuals
+    return (deviations := good_deviations(model, X)).T @ deviations

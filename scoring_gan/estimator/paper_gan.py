@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from ..base.namespaces import to_numpy
+from torch import nn
 
 from ..base.arrays import Array
+from ..base.namespaces import to_numpy
 from ..base.result import Fit
 from .model import ScoringGAN
 from ..fitting.fit import Settings
@@ -53,18 +54,22 @@ class PaperSolver(Solver):
 class PaperGAN(ScoringGAN):
     """Robust location, scatter and outliers from the paper's alternating gradient steps."""
 
+    generator_: nn.Module  # The trained generator: from a count to so many rows, in the table's units
+    discriminator_: nn.Module  # The trained discriminator: from a tensor of rows to their logits
+    loss_curve_: Array  # The discriminator's profit after each epoch, which the generator tries to lower
+
     _remedy = "give it a Schedule with more epochs, or a generator that can come nearer to the rows"
 
     def __init__(
         self,
-        scoring_rule: str | ScoringRule = "log",
-        network: Player = unbounded,  # Or T3, partial(T4, kappa=1), or your own module or its class
-        generator: Player = G3,  # Or your own module or its class. G1 and G2 take the centre to be 0.
-        tails: str | float = "gaussian",  # Or a number of degrees of freedom
-        schedule: Schedule | None = None,
-        alpha: float = 0.01,
-        device: str | torch.device = "auto",
-        random_state: Any = 0,
+        scoring_rule: str | ScoringRule = "log",  # The pay: also "quadratic", "boosting", Beta or Savage
+        network: Player = unbounded,  # The discriminator: also T3, partial(T4, kappa=1), or your own module
+        generator: Player = G3,  # One of G1 to G4, or your own module. G1 and G2 take the centre to be 0
+        tails: str | float = "gaussian",  # The tails to assume or calibrate to: also degrees of freedom
+        schedule: Schedule | None = None,  # How long and how fast to train; None for `Schedule()`
+        alpha: float = 0.01,  # The share of good rows that may be flagged
+        device: str | torch.device = "auto",  # Where to train: "cpu", "cuda", or a GPU only for a large table
+        random_state: Any = 0,  # Seeds the first weights, the batches and the generated rows
     ) -> None:
         self.scoring_rule = scoring_rule
         self.network = network
@@ -79,15 +84,15 @@ class PaperGAN(ScoringGAN):
         self.generator_, self.discriminator_ = fit.players
         self.loss_curve_ = fit.loss_curve.double().numpy(force=True)
 
-    def settings(self, n: int, p: int) -> Settings:
-        """The checked settings, for a table of this size."""
+    def settings(self, device: torch.device) -> Settings:
+        """The checked settings, for a fit on this device."""
         parts: dict[str, Any] = {
             "network": self.network,
             "generator": self.generator,
             "schedule": self.schedule,
             "on_trained": self._keep,
         }
-        solver = PaperSolver(**self._solver_options(n, p), **parts)
+        solver = PaperSolver(**self._solver_options(device), **parts)
         if solver.dof is None:
             raise ValueError(
                 'PaperGAN needs tails="gaussian" or a number. To learn the tails, pass generator=G4.'

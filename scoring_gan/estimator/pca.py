@@ -16,64 +16,86 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ..base.arrays import Array, subsample
-from .entry import TakesGaps
-from .model import ScoringGAN, unshrunk_covariance
+from .entry import TakesGaps, on_host
+from .model import ScoringGAN, good_deviations
 from ..tables.chunks import as_chunks, long_or_whole
 
 # %% auto #0
-__all__ = ['KINDS', 'RobustPCA']
+__all__ = ['KINDS', 'CUTOFF_ROWS', 'SMALLEST_VARIANCE', 'RobustPCA']
 
 # %% ../../nbs/6_estimator/08_pca.ipynb #f77d16e0
 KINDS = np.array(["regular", "far along", "far off", "far along and off"])
+CUTOFF_ROWS = 20_000  # Give the median and the MAD to 1%
+SMALLEST_VARIANCE = 1e-15  # Of the largest: anything less is rounding
+
+
+def _spectrum(model: ScoringGAN, X: Any) -> tuple[Array, Array]:
+    """The good rows' variances along their principal axes, the largest first, and those axes as rows."""
+    unshrunk = model.model_.estimate.unshrunk if model.shrinkage_ else model.covariance_
+    if unshrunk is None:
+        _, sizes, axes = linalg.svd(good_deviations(model, X), full_matrices=False)
+        return sizes**2, axes
+    variances, axes = linalg.eigh(unshrunk, driver="evd")
+    return variances[::-1], axes.T[::-1]
 
 
 class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesGaps):
     """Principal components of the good rows."""
 
+    components_: Array  # The principal axes, (components, columns)
+    explained_variance_: Array  # The variance of the good rows along each axis
+    explained_variance_ratio_: Array  # Each axis's share of their total variance
+    n_components_: int  # The number of components kept
+    mean_: Array  # The centre of the good rows
+    columns_: pd.Index[Any]  # The numeric columns that were used
+    cutoffs_: Array  # The score distance and the orthogonal distance beyond which a row is far
+    estimator_: ScoringGAN  # The fit behind the components, with its verdict on each row
+
     def __init__(
         self,
         n_components: int | float | None = None,  # A count, a share of the variance, or None for all
-        estimator: ScoringGAN
-        | None = None,  # For other settings, or a `PaperGAN`; its alpha sets the cut-offs
+        estimator: ScoringGAN | None = None,  # What fits the rows. Its `alpha` sets the cut-offs
     ) -> None:
         self.n_components = n_components
         self.estimator = estimator
 
-    def _count(self, shares: Array, rank: int) -> int:
-        wanted, p = self.n_components, min(len(shares), rank)
-        if wanted is None or (isinstance(wanted, Integral) and 1 <= wanted <= p):
-            return int(wanted or p)
+    def _count(self, shares: Array, model: ScoringGAN) -> int:
+        wanted, p = self.n_components, len(model.columns_)
+        most = min(p, max(1, int((~model.outliers_).sum()) - 1))
+        if wanted is None or (isinstance(wanted, Integral) and 1 <= wanted <= most):
+            return int(wanted or most)
         if isinstance(wanted, Real) and 0 < wanted < 1:
-            return min(p, int(shares.cumsum().searchsorted(wanted)) + 1)
+            return min(most, int(shares.cumsum().searchsorted(wanted)) + 1)
         raise ValueError(
-            f"n_components={wanted!r} must be a share, None, or from 1 to {p}: "
-            f"at most n_features={len(shares)}, and fewer than the good rows."
+            f"n_components={wanted!r} must be a share, None, or from 1 to {most}: "
+            f"at most n_features={p}, and fewer than the good rows."
         )
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit any table that `ScoringGAN` takes. `y` is ignored."""
-        model = clone(self.estimator or ScoringGAN()).fit(X := long_or_whole(X))
-        variances, axes = linalg.eigh(
-            unshrunk_covariance(model, X) if model.shrinkage_ else model.covariance_, driver="evd"
-        )
-        variances, axes = variances[::-1].clip(1e-15 * variances[-1]), axes.T[::-1]
-        k = self._count(shares := variances / variances.sum(), max(1, int((~model.outliers_).sum()) - 1))
-        signs = np.sign(axes[range(k), np.abs(axes[:k]).argmax(1)])[:, None]
-        self.take_components(model, signs * axes[:k], variances[:k], shares[:k])
-
+    def _cutoffs(self, X: Any) -> Array:
+        model, k = self.estimator_, self.n_components_
         good = np.flatnonzero(model.membership_ >= min(0.5, np.median(model.membership_)))
-        rows = good[subsample(len(good), 20_000)]
+        rows, long = good[subsample(len(good), CUTOFF_ROWS)], len(model.membership_) > CUTOFF_ROWS
         values = (
-            model.impute(as_chunks(X).take(rows))
-            if len(model.membership_) > 20_000 and hasattr(X, "shape")
-            else model.impute(X)[rows]
+            model.impute(as_chunks(X).take(rows)) if long and hasattr(X, "shape") else model.impute(X)[rows]
         )
         power = self._distances(values)[1] ** (2 / 3)
-        edge = np.median(power) + stats.norm.isf(model.alpha) * stats.median_abs_deviation(
-            power, scale="normal"
-        )
-        within = k * stats.f.isf(model.alpha, k, min(model.dof_, 1e9)) / model.model_.estimate.factor
-        self.cutoffs_ = np.sqrt([within, edge**3])
+        spread = stats.median_abs_deviation(power, scale="normal")
+        along = k * stats.f.isf(model.alpha, k, min(model.dof_, 1e9)) / model.model_.estimate.factor
+        return np.sqrt([along, (np.median(power) + stats.norm.isf(model.alpha) * spread) ** 3])
+
+    def fit(
+        self,
+        X: Any,  # Any table that `ScoringGAN` takes
+        y: Any = None,  # Ignored
+    ) -> Self:
+        """Find the components of the good rows."""
+        model = clone(self.estimator or ScoringGAN()).fit(X := long_or_whole(X))
+        variances, axes = _spectrum(model, X)
+        variances = variances.clip(SMALLEST_VARIANCE * variances[0])
+        k = self._count(shares := variances / variances.sum(), model)
+        signs = np.sign(axes[range(k), np.abs(axes[:k]).argmax(1)])[:, None]
+        self.take_components(model, signs * axes[:k], variances[:k], shares[:k])
+        self.cutoffs_ = self._cutoffs(X)
         return self
 
     def take_components(self, model: ScoringGAN, components: Array, variances: Array, shares: Array) -> None:
@@ -83,11 +105,13 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesGaps):
         self.explained_variance_, self.explained_variance_ratio_ = variances, shares
 
     @property
-    def n_features_in_(self) -> int:
+    def n_features_in_(self) -> int:  # type: ignore[override]
+        """The number of columns of the fitted table, used or not."""
         return self.estimator_.n_features_in_
 
     @property
     def feature_names_in_(self) -> Any:
+        """Their names, if it was a DataFrame and all of them are text."""
         return self.estimator_.feature_names_in_
 
     @property
@@ -99,15 +123,21 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesGaps):
         """The components, with a line for each fitted column."""
         return pd.DataFrame(self.components_.T, self.columns_, self.get_feature_names_out())
 
-    def transform(self, X: Any) -> Array:
+    def transform(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """The scores. A gap is filled from the rest of its row."""
         check_is_fitted(self)
         return (self.estimator_.impute(X) - self.mean_) @ self.components_.T
 
-    def inverse_transform(self, X: Any) -> Array:
+    def inverse_transform(
+        self,
+        X: Any,  # Scores, (rows, components)
+    ) -> Array:
         """The rows in the subspace that have these scores."""
         check_is_fitted(self)
-        return check_array(X) @ self.components_ + self.mean_
+        return check_array(on_host(X)) @ self.components_ + self.mean_
 
     def _distances(self, values: Array) -> tuple[Array, Array]:
         centred = (values - self.mean_).clip(-1e120, 1e120)
@@ -117,7 +147,10 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesGaps):
         )
         return np.linalg.norm(scores / np.sqrt(self.explained_variance_), axis=1), off
 
-    def outlier_map(self, X: Any) -> pd.DataFrame:
+    def outlier_map(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> pd.DataFrame:
         """A line for each row: its score_distance, orthogonal_distance and kind."""
         check_is_fitted(self)
         along, off = self._distances(self.estimator_.impute(X))

@@ -12,7 +12,9 @@ from skfolio.moments import BaseCovariance
 from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
+from ..base.arrays import Array
 from ..base.ellipse import RISKLESS
+from .entry import on_host
 from .model import ScoringGAN
 
 # %% auto #0
@@ -22,23 +24,33 @@ __all__ = ['SkfolioCovariance']
 class SkfolioCovariance(BaseCovariance):
     """`ScoringGAN` as a skfolio covariance estimator."""
 
+    covariance_: Array  # The covariance of the good dates' returns
+    location_: Array  # Their centre
+    estimator_: ScoringGAN  # The fit behind both, with its verdict on each date
+
     def __init__(
         self,
-        estimator: ScoringGAN | None = None,  # For other settings than the defaults
-        nearest: bool = True,  # This and the next two are those of `BaseCovariance`
-        higham: bool = False,
-        higham_max_iteration: int = 100,
+        estimator: ScoringGAN | None = None,  # What fits the returns; None for `ScoringGAN()`
+        nearest: bool = True,  # Let skfolio mend a covariance that it does not find positive definite
+        higham: bool = False,  # Let it do so by Higham's iteration, and not by clipping the eigenvalues
+        higham_max_iteration: int = 100,  # The most steps of that iteration
     ) -> None:
         super().__init__(nearest=nearest, higham=higham, higham_max_iteration=higham_max_iteration)
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
-        """Fit returns, with a row for each date and a column for each asset. Dates may have weights."""
+    def fit(
+        self,
+        X: Any,  # Returns, with a row for each date and a column for each asset
+        y: Any = None,  # Ignored
+        sample_weight: Any = None,  # How much each date matters
+        **fit_params: Any,  # Refused: skfolio may route others here, and they would have no effect
+    ) -> Self:
+        """Fit the returns."""
         if fit_params:
             raise TypeError(
                 f"SkfolioCovariance.fit cannot use {', '.join(fit_params)}. It takes only sample_weight."
             )
-        returns = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        returns = validate_data(self, on_host(X), dtype=np.float64, ensure_all_finite="allow-nan")
         self.estimator_ = clone(self.estimator or ScoringGAN()).fit(returns, sample_weight=sample_weight)
         self.location_ = self.estimator_.location_
         covariance = self.estimator_.covariance_.copy()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -19,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..base.arrays import Array, Index, Mask, blocks, quantiles
 from ..base.ellipse import Ellipse
-from .entry import TakesGaps, note_columns, with_fitted_columns
+from .entry import TakesGaps, note_columns, on_host, with_fitted_columns
 from scoring_gan.estimator.line import (
     RIDGE,
     Design,
@@ -80,6 +81,7 @@ def _design(x: Array, y: Array, law: Ellipse) -> Design:
 
 
 def _weighted(design: Design, x: Array, law: Ellipse, slopes: Array, scale: float) -> Design:
+    """With each row scaled down for what its gaps add to its error."""
     factors = scale / np.sqrt(scale**2 + gap_variances(law, x, slopes))
     return replace(design, a=design.a * factors[:, None], y=design.y * factors)
 
@@ -90,6 +92,7 @@ CROWDED = 0.4  # The share of the rows that a tight group may be
 
 
 def _uncrowded(x: Array) -> Mask:
+    """The rows whose neighbours, by rank, are not among the closest."""
     ranks = np.nan_to_num(pd.DataFrame(x).rank(pct=True).to_numpy(), nan=0.5)
     others = ranks[:PILOT_ROWS]
     room = np.partition(spatial.distance.cdist(ranks, others), k := min(NEIGHBOURS, len(x) - 1))[:, k]
@@ -114,6 +117,7 @@ GROUP_REACH = 4  # In its own deviations
 
 
 def _off_the_line(fit: Trimmed, groups: Index) -> Mask:
+    """The rows that stay out with their group."""
     barred, errors = np.zeros(len(groups), bool), fit.line.residuals / fit.scale
     for number in np.unique(groups[groups >= 0]):
         members = groups == number
@@ -128,7 +132,7 @@ def _off_the_line(fit: Trimmed, groups: Index) -> Mask:
 FAR_CELL = 4  # Which one Gaussian cell in a thousand passes
 
 
-def _sizes(x: Array) -> Array:
+def _deviations(x: Array) -> Array:
     """How far each cell is from its column's median; 0 for a gap."""
     sizes = np.abs(x - quantiles(x, [0.5])[0])
     spread = quantiles(sizes, [1 - CROWDED])[0]  # which the largest group cannot widen much
@@ -137,13 +141,13 @@ def _sizes(x: Array) -> Array:
 
 def _central(x: Array) -> Mask:
     """The half of the rows nearest to the columns' medians."""
-    lengths = (_sizes(x) ** 2).sum(1) / (~np.isnan(x)).sum(1)
+    lengths = (_deviations(x) ** 2).sum(1) / (~np.isnan(x)).sum(1)
     return lengths <= np.median(lengths)
 
 
-def _within_reach(x: Array) -> Mask:
+def _without_far_cells(x: Array) -> Mask:
     """The rows with no far cell. They are a majority, and outnumber the terms twice, if there are so many."""
-    worst, (n, k) = _sizes(x).max(1), x.shape
+    worst, (n, k) = _deviations(x).max(1), x.shape
     return worst <= max(FAR_CELL, np.quantile(worst, np.clip(2 * (k + 1) / n, 1 - CROWDED, 1)))
 
 
@@ -167,26 +171,26 @@ def _game_table(design: Design, rough: Line, measured: Array, pilot: Index, near
 
 def _fitted(game: ScoringGAN, x: Array, y: Array, measured: Array) -> tuple[Trimmed, Ellipse]:
     """The line of y, which has about unit spread, and the law of the good rows' terms x."""
+    # 1. The rough line.
     both = np.column_stack([x, y])
     pilot = sample_by_key(row_keys(both), max(PILOT_ROWS, PILOT_ROWS_PER_TERM * x.shape[1]))
-    near = pilot[_within_reach(x[pilot])]
+    near = pilot[_without_far_cells(x[pilot])]
     central = _central(both[near])
     design = _design(x, y, law := _law_of(x[near], central))
     rough = best_half(design.take(near), [np.ones(len(near), bool), central])
     slopes, scale = rough.coef[1:] / law.spread, max(median_spread(rough.residuals), design.least_scale)
-    good, groups = _played(
-        game, _game_table(_weighted(design, x, law, slopes, scale), rough, measured, pilot, near)
-    )
 
+    # 2. The game, and the line of its good rows.
+    table = _game_table(_weighted(design, x, law, slopes, scale), rough, measured, pilot, near)
+    good, groups = _played(game, table)
     design, some = _design(x, y, law := _law_of(x, good)), pilot[good[pilot]]
     weighted = _weighted(design, x, law, slopes, scale)
     half = best_half(weighted.take(some), [good[some], np.isin(some, near[rough.kept])])
     fit = widened(weighted, half, good)
 
-    weighted = _weighted(design, x, law, fit.line.coef[1:] / law.spread, fit.scale)
-    return trimmed(
-        Line(weighted, fit.line.weights), ~_off_the_line(fit, groups), fit.cut, fit.scale, ~good
-    ), law
+    # 3. All the rows that agree with it.
+    line = Line(_weighted(design, x, law, fit.line.coef[1:] / law.spread, fit.scale), fit.line.weights)
+    return trimmed(line, ~_off_the_line(fit, groups), fit.cut, fit.scale, suspect=~good), law
 
 # %% ../../nbs/6_estimator/14_regression.ipynb #28af3a12
 # A standard error, in errors for each spread of its term, that is most of the way to the ridge's own
@@ -211,9 +215,9 @@ class Regression:
     terms: Terms
     law: Ellipse  # Of the good rows' terms
     coef: Array  # The intercept first
-    errors: Array
-    scale: float
-    eta: float
+    errors: Array  # Their standard errors
+    scale: float  # Of the errors' Student t
+    eta: float  # One over its degrees of freedom
     dof: float  # The kept rows less the terms
     cutoffs: Array  # For a row's leverage, and for its t
     residuals: Residuals | None
@@ -234,6 +238,7 @@ def fit_regression(X: Any, y: Array, categories: Any, alpha: float, game: Scorin
         fit, law = _fitted(game, x, ((y - middle) / unit).clip(-FARTHEST, FARTHEST), measured)
         root, d2 = covariance_root(fit), np.concatenate([law.given(x[some]).d2 for some in blocks(n, k)])
 
+    # From the design's centred and scaled terms to the user's.
     back = np.block([[1, -law.location / law.spread], [np.zeros((k, 1)), np.diag(1 / law.spread)]])
     errors = np.linalg.norm(back @ root, axis=1)
     errors[errors > UNDETERMINED * fit.scale * np.linalg.norm(back, axis=1)] = np.inf
@@ -254,18 +259,36 @@ def fit_regression(X: Any, y: Array, categories: Any, alpha: float, game: Scorin
 class RobustRegression(RegressorMixin, TakesGaps):
     """Least squares on the good rows, with their standard errors."""
 
+    coef_: Array  # The slope or shift of each term
+    intercept_: float  # The line's value where every term is 0
+    standard_errors_: Array  # Of `coef_`; `inf` for a term that the rows do not determine
+    terms_: list[
+        Hashable
+    ]  # The names of the terms: the numeric columns, and then levels such as "soil[clay]"
+    scale_: (
+        float  # The scale of the good rows' errors, which is their standard deviation if they are Gaussian
+    )
+    dof_: float  # The degrees of freedom of those errors; `inf` if they are Gaussian
+    outliers_: Mask  # Whether each fitted row is off the line, by itself or with its group
+    set_aside_: dict[Hashable, str]  # The columns that were not used, each with the reason
+    model_: Regression  # The immutable model behind the other attributes, which is what `save` writes
+
     def __init__(
         self,
-        categories: Any = "auto",  # The columns with a shift for each level: text, or a list, or None
+        categories: Any = "auto",  # The columns with a shift for each level: those of text, a list, or None
         alpha: float = 0.01,  # The share of good rows that may be flagged
-        estimator: ScoringGAN | None = None,  # For other settings of the game than the defaults
+        estimator: ScoringGAN | None = None,  # What finds the bad rows; None for `ScoringGAN()`
     ) -> None:
         self.categories = categories
         self.alpha = alpha
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Regress y on the columns of an array, DataFrame or tensor, and an intercept."""
+    def fit(
+        self,
+        X: Any,  # The regressors: an array, DataFrame or tensor, which may have gaps and text
+        y: Any,  # The response, a number for each row
+    ) -> Self:
+        """Regress y on the columns of X and an intercept."""
         log_level(self.alpha)
         game = clone(self.estimator or ScoringGAN()).set_params(plain=True, categories=None)
         model = fit_regression(X, read_response(y), as_categories(self.categories, False), self.alpha, game)
@@ -274,24 +297,36 @@ class RobustRegression(RegressorMixin, TakesGaps):
 
     def take_model(self, model: Regression) -> Self:
         """Show what was learned as attributes."""
-        self.model_, self.terms_, self.set_aside_ = (
-            model,
-            model.terms.names,
-            dict(model.terms.schema.set_aside),
-        )
+        self.model_, self.terms_ = model, model.terms.names
+        self.set_aside_ = dict(model.terms.schema.set_aside)
         self.intercept_, self.coef_ = float(model.coef[0]), model.coef[1:].copy()
         self.standard_errors_, self.scale_ = model.errors[1:].copy(), model.scale
         self.dof_ = 1 / model.eta if model.eta else math.inf
         self.outliers_ = model.residuals.outliers if model.residuals else np.zeros(0, bool)
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+    ) -> Array:
         """The line at each row, with its gaps filled."""
         X, terms = with_fitted_columns(self, X), self.model_.terms
         x = terms.values(terms.schema.table(X), X)
         return filled(self.model_.law, x) @ self.coef_ + self.intercept_
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
+    def score(
+        self,
+        X: Any,  # Rows with the fitted table's columns
+        y: Any,  # Their responses
+        sample_weight: Any = None,  # How much each row counts
+    ) -> float:
+        """R² over all the rows, bad ones included."""
+        return super().score(X, on_host(y), on_host(sample_weight))
+
+    def summary(
+        self,
+        level: float = 0.95,  # The chance that an interval holds the truth
+    ) -> pd.DataFrame:
         """A line for the intercept and each term: its estimate, standard_error, low, high and p_value."""
         check_is_fitted(self)
         coef, errors, law = self.model_.coef, self.model_.errors, stats.t(self.model_.dof)

@@ -9,6 +9,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.exceptions import FitFailedWarning
 
 from ..base.arrays import Array, require_real
@@ -19,16 +20,16 @@ __all__ = ['channel_covariance']
 
 # %% ../../nbs/6_estimator/10_riemann.ipynb #796232ed
 def channel_covariance(
-    X: Any,  # (..., channels, times)
-    **settings: Any,  # Those of `ScoringGAN`
+    X: Any,  # An array or tensor (..., channels, times)
+    **settings: Any,  # Any settings of `ScoringGAN`
 ) -> Array:
     """The robust covariance (..., channels, channels) of each epoch."""
     require_real(X)
-    if (X := np.asarray(X)).ndim < 2:
-        raise ValueError(f"An epoch must be channels x times, not of shape {X.shape}.")
+    if (X := X if isinstance(X, torch.Tensor) else np.asarray(X)).ndim < 2:
+        raise ValueError(f"An epoch must be channels x times, not of shape {tuple(X.shape)}.")
     *stack, channels, times = X.shape
     with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
-        models = fit_many(X.reshape(-1, channels, times).transpose(0, 2, 1), **settings)
+        models = fit_many(X.reshape(-1, channels, times).swapaxes(1, 2), **settings)
     for number, model in enumerate(models):
         if model.error_:
             raise ValueError(f"Epoch {number}, with times as rows and channels as columns: {model.error_}")

@@ -18,13 +18,10 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'as_flag', 'as_shrinkage', 'log_level', 'as_device', 'as_categories', 'shape_of',
-           'as_seed', 'suitable_threads']
+__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'as_flag', 'as_shrinkage', 'log_level', 'as_categories', 'as_seed', 'shape_of',
+           'as_device', 'suitable_threads']
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #7293c8f3
-GPU_WORK = 4e9
-
-
 def as_dof(tails: Any) -> float | None:
     if isinstance(tails, str) and tails in ("auto", "gaussian"):
         return None if tails == "auto" else math.inf
@@ -55,23 +52,6 @@ def log_level(alpha: Any) -> float:
     return math.log(alpha)
 
 
-@functools.cache
-def _working(device: str | torch.device) -> torch.device:
-    torch.zeros((), dtype=torch.float64, device=device).item()
-    return torch.device(device)
-
-
-def as_device(device: str | torch.device, n: int, p: int) -> torch.device:
-    if device == "auto":
-        return torch.device("cuda" if n * p * (p + 100) >= GPU_WORK and torch.cuda.is_available() else "cpu")
-    try:
-        return _working(str(device))
-    except Exception as error:  # torch raises five kinds, depending on the device and on how it was built
-        raise ValueError(
-            f'device={device!r} is not available here. Use "auto", "cpu" or a CUDA device that exists.'
-        ) from error
-
-
 def as_categories(categories: Any, plain: bool) -> Any:
     if categories is None or isinstance(categories, str) and categories == "auto":
         return categories
@@ -80,12 +60,6 @@ def as_categories(categories: Any, plain: bool) -> Any:
     if plain and len(categories):
         raise ValueError("plain=True fits no categories. Leave out one of the two settings.")
     return list(categories)
-
-
-def shape_of(X: Any) -> tuple[int, int]:
-    """A guess is enough, since it only chooses the device, the threads and the batches."""
-    shape = getattr(X, "shape", (len(X) if isinstance(X, list) else 1, 10))
-    return (shape[0], shape[1]) if len(shape) == 2 else (1, 1)
 
 
 def as_seed(random_state: Any) -> int:
@@ -98,8 +72,55 @@ def as_seed(random_state: Any) -> int:
             f"random_state must be None, an integer from 0 or a generator: {random_state!r}."
         ) from None
 
-# %% ../../nbs/6_estimator/01_settings.ipynb #cf012150
+# %% ../../nbs/6_estimator/01_settings.ipynb #9fd0c19b
+GPU_WORK = 4e9
 SMALL_TABLE = 1_000_000  # Cells
+
+
+def shape_of(X: Any) -> tuple[int, int]:
+    """A guess is enough, since it only chooses the device, the threads and the batches."""
+    shape = getattr(X, "shape", (len(X) if isinstance(X, list) else 1, 10))
+    return (shape[0], shape[1]) if len(shape) == 2 else (1, 1)
+
+
+@functools.cache
+def _tried(device: torch.device) -> torch.device:
+    torch.zeros((), dtype=torch.float64, device=device).item()
+    return device
+
+
+def as_device(
+    device: str | torch.device,
+    n: int,
+    p: int,
+    X: Any = None,  # The table, in case it is on a device
+    local_rank: int | None = None,  # Of this process, among those that share the machine's devices
+) -> torch.device:
+    """The device for a table of n rows and p columns."""
+    home = X.device if isinstance(X, torch.Tensor) else torch.device("cpu")
+    if automatic := device == "auto":
+        if home.type != "cpu" and n * p > SMALL_TABLE:
+            device = home
+        elif n * p * (p + 100) >= GPU_WORK and torch.cuda.is_available():
+            device = "cuda"
+        else:
+            return torch.device("cpu")
+    try:
+        if (chosen := torch.device(device)).type == "cpu":
+            return chosen
+        if chosen.index is None and chosen.type == home.type:
+            chosen = home
+        if chosen.index is None and local_rank is not None:
+            chosen = torch.device(chosen.type, local_rank % torch.get_device_module(chosen).device_count())
+        return _tried(chosen)
+    except Exception as error:  # its kind depends on the device, and on how torch was built
+        if automatic:
+            return torch.device("cpu")
+        raise ValueError(
+            f'device={device!r} is not available here. Use "auto", "cpu" or a CUDA device that exists.'
+        ) from error
+
+# %% ../../nbs/6_estimator/01_settings.ipynb #cf012150
 _pools, _pools_lock = functools.cache(ThreadpoolController), threading.Lock()
 
 

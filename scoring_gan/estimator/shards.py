@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import math
 import os
 import warnings
@@ -21,7 +22,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..base.result import on_cpu
 from .model import ScoringGAN
-from .settings import suitable_threads
+from .settings import as_device, suitable_threads
 from ..fitting.covariance import Verdicts, joined
 from ..fitting.fit import Fitted, fit_source
 from ..fitting.games import Solver
@@ -115,8 +116,9 @@ def fit_sharded(
         raise ShardError(f"The shards have {widths} columns. Give each the same columns.")
     chunks, n, p, model = as_chunks(shard), sum(sizes), widths[0], ScoringGAN(**settings)
     require_within_limits(max(sizes), p, min(n, sample_rows(p)))
-    _together(lambda: bool(model.settings(len(chunks), p)))
-    checked, share = model.settings(len(chunks), p), math.ceil(sample_rows(p) * len(chunks) / max(n, 1))
+    own_settings = functools.cache(lambda: model.settings(as_device(model.device, len(chunks), p, shard)))
+    _together(lambda: bool(own_settings()))
+    checked, share = own_settings(), math.ceil(sample_rows(p) * len(chunks) / max(n, 1))
     shards = Shards(Local(chunks), _together(lambda: on_cpu(sample_of(chunks, share))), list(sizes))
 
     with suitable_threads(n * p):

@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from ..base.arrays import Array
+from .entry import on_host
 from ..fitting.sources import whole_sample
 from ..tables.categories import Category, find_categories
 from ..tables.columns import STORED_INDEX, Table, as_numbers, as_table, require_fittable
@@ -29,7 +30,7 @@ def read_response(y: Any) -> Array:
     """y as finite numbers."""
     if y is None:
         raise ValueError("RobustRegression requires y to be passed, but the target y is None.")
-    values = as_numbers("y", pd.Series(column_or_1d(y, warn=True)).infer_objects()).values
+    values = as_numbers("y", pd.Series(column_or_1d(on_host(y), warn=True)).infer_objects()).values
     if (unusable := ~np.isfinite(values)).any():
         raise ValueError(
             f"y is NaN, infinite or not a number in {unusable.sum():,} of {len(values):,} rows, the first at "
@@ -39,6 +40,7 @@ def read_response(y: Any) -> Array:
 
 
 def _is_trend(name: Hashable, X: pd.DataFrame) -> bool:
+    """Of a column that looks like an id."""
     named = ID_NAME.search(str(name)) or LIKELY_ID_NAME.search(str(name))
     return X[name].dtype.kind in "fiu" and not named and name not in X.attrs.get(STORED_INDEX, ())
 
@@ -81,6 +83,7 @@ class Terms:
 
     @property
     def names(self) -> list[Hashable]:
+        """Such as "year" and "soil[clay]"."""
         shifts = [
             f"{each.name}[{level if each.column < 0 else format(level, '.12g')}]"
             for each in self.schema.categories
