@@ -5,6 +5,7 @@ what CUDA refuses, and counts what CUDA would pay for. It says nothing of a GPU'
 Importing this module registers the backend for good, so only a process of its own should.
 """
 
+import functools
 import sys
 import time
 from collections import Counter
@@ -15,7 +16,7 @@ from pathlib import Path
 import torch
 from torch.utils import backend_registration
 
-aten = torch.ops.aten
+aten, CPU, COMPOSITE = torch.ops.aten, torch.device("cpu"), torch.DispatchKey.CompositeImplicitAutograd
 
 # The host must see a value: the result's length, an error code, or a number that the kernel takes by value.
 WAITS = set(
@@ -66,25 +67,33 @@ _open_costs = []
 def counting():
     """Gives the `Cost` of the block, which is complete when the block ends."""
     _open_costs.append(cost := Cost())
-    cost.host_seconds -= time.process_time()
+    cost.host_seconds -= time.thread_time()
     try:
         yield cost
     finally:
-        cost.host_seconds += time.process_time()
+        cost.host_seconds += time.thread_time()
         _open_costs.pop()
 
 
+@functools.cache
+def _line(code, number):
+    return f"{'/'.join(Path(code.co_filename).parts[-2:])}:{number} {code.co_name}"
+
+
+@functools.cache
+def _is_passed_over(module):
+    return module.split(".")[0] in (__name__, "torch") or module.endswith(".namespaces")
+
+
 def _charge(**amounts):
-    if not _open_costs:
+    if not (_open_costs and any(amounts.values())):
         return
     frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in (__name__, "torch"):
+    while frame.f_back and _is_passed_over(frame.f_globals.get("__name__", "")):
         frame = frame.f_back
-    line = f"{'/'.join(Path(frame.f_code.co_filename).parts[-2:])}:{frame.f_lineno} {frame.f_code.co_name}"
-    for cost in _open_costs:
-        for what, amount in amounts.items():
-            if amount:
-                getattr(cost, what)[line] += amount
+    for what, amount in amounts.items():
+        for cost in _open_costs if amount else ():
+            getattr(cost, what)[_line(frame.f_code, frame.f_lineno)] += amount
 
 
 class DeviceTensor(torch.Tensor):
@@ -100,7 +109,12 @@ class DeviceTensor(torch.Tensor):
 
     @classmethod
     def __torch_dispatch__(cls, op, types, args=(), kwargs=None):
-        return _dispatch(op, args, kwargs or {})
+        return _operation(op)(*args, **(kwargs or {}))
+
+    def __setitem__(self, index, value):
+        """A number stays on the host, which torch allows for CUDA alone."""
+        number = isinstance(value, int | float)
+        super().__setitem__(index, torch.tensor(value, dtype=self.dtype, device="cpu") if number else value)
 
     # torch gives a subclass none of the next four.
     def numpy(self, *, force=False):
@@ -123,39 +137,91 @@ class DeviceTensor(torch.Tensor):
         return f"{self.twin!r} on {DEVICE}"
 
 
+class Operation:
+    """One of torch's, as the device runs it."""
+
+    def __init__(self, op):
+        self.op, self.name = op, op.overloadpacket.__name__
+        self.waits = self.name in WAITS or op.__name__ in WAITS
+        self.launches = not (op.is_view or torch.Tag.inplace_view in op.tags or self.name in NO_KERNEL)
+        self.in_place, self.random = op._schema.is_mutable, torch.Tag.nondeterministic_seeded in op.tags
+        pointwise = torch.Tag.pointwise in op.tags and self.name not in REFUSE_HOST_SCALARS
+        self.takes_host_scalars = pointwise or self.name in TAKE_HOST_SCALARS
+        self.composite = op.has_kernel_for_dispatch_key(COMPOSITE) and not self.waits
+
+    def check_and_charge(self, args, kwargs, tensors):
+        name, waits = self.name, self.waits
+        on_host = [tensor for tensor in tensors if not isinstance(tensor, DeviceTensor)]
+        if name in ("copy_", "_to_copy"):
+            source = args[name == "copy_"]
+            target = args[0].device if name == "copy_" else kwargs.get("device") or source.device
+            if source.is_cpu != (target.type == "cpu"):
+                queued = source.is_cpu and (kwargs.get("non_blocking") or any(args[2:]))
+                return _charge(
+                    waits=not queued, **{"uploads" if source.is_cpu else "downloads": source.nbytes}
+                )
+        if name in INDEXERS and not args[0].is_cpu:  # an index may come from the host
+            indices = [index for index in args[1] if index is not None]
+            on_host = [tensor for tensor in on_host if not any(tensor is index for index in indices)]
+            fills = len(indices) == 1 and on_host and not any(args[3:4])  # x[mask] = 0 is a masked_fill_
+            waits = any(index.is_cpu or index.dtype == torch.bool and not fills for index in indices)
+            _charge(uploads=sum(index.nbytes for index in indices if index.is_cpu))
+        elif name.startswith("masked_fill") and on_host:
+            waits = False
+        for tensor in on_host:
+            if tensor.ndim or not self.takes_host_scalars or self.in_place and tensor is args[0]:
+                raise RuntimeError(f"Expected all tensors to be on the same device in {self.op}")
+        if (generator := kwargs.get("generator")) and generator._cdata not in Generator.on_device:
+            raise RuntimeError(f"Expected a '{DEVICE.type}' device type for generator but found 'cpu'")
+        if name in FLOATS_ONLY and not args[0].is_floating_point():
+            raise RuntimeError(f"{name} is not implemented on the device for {args[0].dtype}")
+        _charge(waits=waits, launches=self.launches)
+
+    def on_device(self, result, tensors):
+        for tensor in tensors if self.in_place else ():
+            if _twin(tensor) is result:
+                if (tensor.shape, tensor.stride()) != (result.shape, result.stride()):
+                    with torch._C._DisableTorchDispatch():
+                        tensor.data = DeviceTensor(result)
+                return tensor
+        # A view shares its base's version counter, or its lack of one.
+        if self.op.is_view and tensors[0].is_inference() != torch.is_inference_mode_enabled():
+            with torch.inference_mode(tensors[0].is_inference()):
+                return DeviceTensor(result)
+        return DeviceTensor(result)
+
+    def __call__(self, *args, **kwargs):
+        if self.composite:  # which arrives whole only in inference mode
+            return self.op._op_dk(COMPOSITE, *args, **kwargs)
+        began, tensors = time.thread_time(), []
+        twins, values = _mapped(
+            lambda tensor: tensors.append(tensor) or _twin(tensor), [args, [*kwargs.values()]]
+        )
+        self.check_and_charge(args, kwargs, tensors)
+        options = dict(zip(kwargs, values, strict=True)) | ({"device": CPU} if "device" in kwargs else {})
+        with _device_random_numbers() if self.random else nullcontext():
+            started = time.thread_time()
+            results = self.op(*twins, **options)
+            worked = time.thread_time() - started
+        if kwargs.get("device") != CPU:
+            results = _mapped(lambda result: self.on_device(result, tensors), results)
+        for cost in _open_costs:
+            cost.device_seconds += worked
+            cost.host_seconds -= time.thread_time() - began
+        return results
+
+
+_operation = functools.cache(Operation)
+
+
+def _twin(tensor):
+    return getattr(tensor, "twin", tensor)
+
+
 def _mapped(change, value):
     if isinstance(value, list | tuple):
-        return type(value)(_mapped(change, part) for part in value)
+        return type(value)([_mapped(change, part) for part in value])
     return change(value) if isinstance(value, torch.Tensor) else value
-
-
-def _check_and_charge(op, name, args, kwargs, tensors):
-    on_host = [tensor for tensor in tensors if not isinstance(tensor, DeviceTensor)]
-    if name in ("copy_", "_to_copy"):
-        source = args[name == "copy_"]
-        target = args[0].device if name == "copy_" else kwargs.get("device") or source.device
-        if source.is_cpu != (target.type == "cpu"):
-            queued = source.is_cpu and (kwargs.get("non_blocking") or any(args[2:]))
-            return _charge(waits=not queued, **{"uploads" if source.is_cpu else "downloads": source.nbytes})
-    waits = name in WAITS or op.__name__ in WAITS
-    if name in INDEXERS and not args[0].is_cpu:  # an index may come from the host
-        indices = [index for index in args[1] if index is not None]
-        on_host = [tensor for tensor in on_host if not any(tensor is index for index in indices)]
-        fills = len(indices) == 1 and on_host and not any(args[3:4])  # x[mask] = 0 is a masked_fill_
-        waits = any(index.is_cpu or index.dtype == torch.bool and not fills for index in indices)
-        _charge(uploads=sum(index.nbytes for index in indices if index.is_cpu))
-    elif name.startswith("masked_fill") and on_host:
-        waits = False
-    scalars = name in TAKE_HOST_SCALARS or torch.Tag.pointwise in op.tags and name not in REFUSE_HOST_SCALARS
-    if any(tensor.ndim or not scalars or op._schema.is_mutable and tensor is args[0] for tensor in on_host):
-        raise RuntimeError(
-            f"Expected all tensors to be on the same device, but found {DEVICE} and cpu in {op}"
-        )
-    if (generator := kwargs.get("generator")) and generator._cdata not in Generator.on_device:
-        raise RuntimeError(f"Expected a '{DEVICE.type}' device type for generator but found 'cpu'")
-    if name in FLOATS_ONLY and not args[0].is_floating_point():
-        raise RuntimeError(f"{name} is not implemented on the device for {args[0].dtype}")
-    _charge(waits=waits, launches=not (op.is_view or torch.Tag.inplace_view in op.tags or name in NO_KERNEL))
 
 
 @contextmanager
@@ -167,45 +233,6 @@ def _device_random_numbers():
     finally:
         Backend.random_state = torch.get_rng_state()
         torch.set_rng_state(hosts)
-
-
-def _dispatch(op, args, kwargs):
-    name, composite = op.overloadpacket.__name__, torch.DispatchKey.CompositeImplicitAutograd
-    if op.has_kernel_for_dispatch_key(composite) and name not in WAITS:  # in inference mode only
-        return op._op_dk(composite, *args, **kwargs)
-    began, tensors = time.process_time(), []
-    _mapped(tensors.append, [args, *kwargs.values()])
-    _check_and_charge(op, name, args, kwargs, tensors)
-
-    def twin(tensor):
-        return getattr(tensor, "twin", tensor)
-
-    twins, options = _mapped(twin, args), {key: _mapped(twin, value) for key, value in kwargs.items()}
-    stays = (options.pop("device", None) or DEVICE).type != "cpu"
-    if "device" in kwargs:
-        options["device"] = torch.device("cpu")
-    with _device_random_numbers() if torch.Tag.nondeterministic_seeded in op.tags else nullcontext():
-        started = time.process_time()
-        results = op(*twins, **options)
-        worked = time.process_time() - started
-
-    def wrapped(result):
-        for tensor in tensors if op._schema.is_mutable else ():
-            if twin(tensor) is result:
-                if (tensor.shape, tensor.stride()) != (result.shape, result.stride()):
-                    with torch._C._DisableTorchDispatch():
-                        tensor.data = DeviceTensor(result)
-                return tensor
-        if op.is_view:  # which shares its base's version counter, or its lack of one
-            with torch.inference_mode(args[0].is_inference()):
-                return DeviceTensor(result)
-        return DeviceTensor(result) if stays else result
-
-    results = _mapped(wrapped, results)
-    for cost in _open_costs:
-        cost.device_seconds += worked
-        cost.host_seconds -= time.process_time() - began
-    return results
 
 
 class Backend(backend_registration._DummyBackendModule):
@@ -255,4 +282,4 @@ for _op in (
     aten.tril_indices.default,
     aten.triu_indices.default,
 ):
-    _factories.impl(_op, lambda *args, _op=_op, **kwargs: _dispatch(_op, args, kwargs), "PrivateUse1")
+    _factories.impl(_op, _operation(_op), "PrivateUse1")

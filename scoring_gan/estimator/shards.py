@@ -20,7 +20,7 @@ import torch
 import torch.distributed as dist
 from sklearn.exceptions import ConvergenceWarning
 
-from ..base.result import on_cpu
+from ..base.namespaces import to_numpy
 from .model import ScoringGAN
 from .settings import as_device, suitable_threads
 from ..fitting.covariance import Verdicts, joined
@@ -119,7 +119,7 @@ def fit_sharded(
     own_settings = functools.cache(lambda: model.settings(as_device(model.device, len(chunks), p, shard)))
     _together(lambda: bool(own_settings()))
     checked, share = own_settings(), math.ceil(sample_rows(p) * len(chunks) / max(n, 1))
-    shards = Shards(Local(chunks), _together(lambda: on_cpu(sample_of(chunks, share))), list(sizes))
+    shards = Shards(Local(chunks), _together(lambda: to_numpy(sample_of(chunks, share))), list(sizes))
 
     with suitable_threads(n * p):
         while not isinstance(

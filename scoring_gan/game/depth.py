@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import optimize, special
 
 from ..base.arrays import require_real
+from ..base.namespaces import to_numpy
 from .classical import as_rows, kendall
 
 # %% auto #0
@@ -79,7 +80,7 @@ def matrix_depth(
 ) -> float:
     """The depth of a scatter matrix: near 1/2 if it suits the rows, near 0 if not."""
     require_real(scatter)
-    x, scatter = as_rows(X).numpy(force=True), np.atleast_2d(np.asarray(scatter, dtype=float))
+    x, scatter = as_rows(X).numpy(force=True), np.atleast_2d(np.asarray(to_numpy(scatter), float))
     if scatter.shape != (x.shape[1],) * 2 or not np.allclose(scatter, scatter.T, atol=0):
         raise ValueError(
             f"scatter must be a symmetric {x.shape[1]} x {x.shape[1]} matrix, to match the columns."

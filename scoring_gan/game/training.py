@@ -17,9 +17,9 @@ import torch
 from torch import Tensor, nn
 
 from ..base.arrays import blocks
-from ..base.namespaces import pick
+from ..base.namespaces import map_arrays, pick
 from ..base.progress import progress
-from ..base.result import Fit, Round, map_tensors
+from ..base.result import Fit, Round
 from ..base.student import Student
 from .classical import as_rows, kendall, likelihood_fit
 from .divergences import profit
@@ -325,7 +325,7 @@ def algorithm_1(
             if not start:
                 start = kendall(x, dof)
                 approach(first, x)
-        start = map_tensors(lambda tensor: tensor.to(x), start)
+        start = map_arrays(lambda part: torch.as_tensor(part).to(x), start)
         for (module, player), run in zip(players, runs, strict=True):
             judge = Discriminator(module, start)
 
