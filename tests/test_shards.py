@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from shard_worker import shard
+from shard_worker import shard, weights
 
-from scoring_gan import ScoringGAN
+from scoring_gan import ScoringGAN, fit_sharded
 from scoring_gan.game.contamination import contaminated, scatter_error
 
 WORKER = str(Path(__file__).with_name("shard_worker.py"))
@@ -50,6 +50,25 @@ def test_a_short_table_is_fitted_as_in_one_process(results):
     assert [len(model.outliers_) for model in results["one empty"]] == [0, 350]
 
 
+def test_weights_count_as_in_one_process_on_any_device(results):
+    rows, counts = (np.concatenate([part(500, rank) for rank in (0, 1)]) for part in (shard, weights))
+    whole = ScoringGAN().fit(rows, sample_weight=counts)
+    for name, tolerance in [("weighted", 1e-6), ("on a device", 0.02)]:
+        assert scatter_error(results[name][1].covariance_, whole.covariance_) < tolerance
+        found = np.concatenate([model.p_values_ for model in results[name]])
+        np.testing.assert_allclose(found, whole.p_values_, atol=tolerance)
+    assert results["launches"][0] > 100
+    assert all("in all of them" in error for error in results["half weighted"])
+    assert all("process 1" in error and "150 rows" in error for error in results["miscounted"])
+
+
+def test_a_slow_process_is_waited_for_only_so_long(results):
+    waiting, slow = results["slow"]
+    assert "timeout=2 seconds" in waiting and "lost" in slow
+    with pytest.raises(ValueError, match="positive number of seconds"):
+        fit_sharded(shard(500, 0), timeout=0)
+
+
 def test_one_launch_fits_again_even_after_an_error(results):
     for first, again in zip(results["short"], results["short again"], strict=True):
         np.testing.assert_array_equal(again.p_values_, first.p_values_)
@@ -63,7 +82,7 @@ def test_bad_input_in_one_process_is_an_error_in_both(results):
 
 
 def test_a_process_that_dies_ends_the_run():
-    """Without torchrun, which would stop the survivor itself."""
+    """Without torchrun, which would stop the survivor itself, and in a group like NCCL's."""
     group = LOOPBACK | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": "2"}
     survivor, lost = (
         subprocess.Popen(

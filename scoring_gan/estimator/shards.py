@@ -6,90 +6,42 @@
 from __future__ import annotations
 
 import atexit
-import functools
 import math
 import os
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 import torch.distributed as dist
-from sklearn.exceptions import ConvergenceWarning
 
-from ..base.namespaces import to_numpy
-from .model import ScoringGAN
+from ..base.arrays import Array, Index, require_real
+from .entry import on_host
+from .model import ScoringGAN, warn_unless_converged
 from .settings import as_device, suitable_threads
 from ..fitting.covariance import Verdicts, joined
-from ..fitting.fit import Fitted, fit_source
+from ..fitting.fit import Fitted, Settings, fit_source
 from ..fitting.games import Solver
-from ..fitting.sources import Job, Local, Sample, add_up, whole_sample
-from ..tables.chunks import as_chunks, sample_of, sample_rows, sample_table, stacked
-from ..tables.limits import require_within_limits
+from ..fitting.sources import Local, Sample, add_up
+from ..tables.chunks import Chunks, as_chunks, stacked
+from ..tables.columns import as_table
 
 # %% auto #0
-__all__ = ['ShardError', 'Shards', 'fit_sharded']
+__all__ = ['CLOCK_SLACK', 'ShardError', 'Processes', 'Gathered', 'Shards', 'fit_sharded']
 
 # %% ../../nbs/6_estimator/07_shards.ipynb #87badc86
+CLOCK_SLACK = 0.01  # Seconds, since torch rounds its limit to milliseconds
+
+
 class ShardError(RuntimeError):
-    """A process of the group failed or was lost."""
-
-
-def _together(action: Callable[[], Any] = lambda: None) -> list[Any]:
-    """What each process gets from its own `action`."""
-    cause = None
-    try:
-        mine = action()
-    except ShardError:
-        raise  # everyone knows already
-    except Exception as error:
-        mine, cause = ShardError(f"In process {dist.get_rank()}: {error}"), error
-    posted: list[Any] = [None] * dist.get_world_size()
-    try:
-        dist.all_gather_object(posted, mine)
-    except RuntimeError as error:
-        raise ShardError("Another process was lost. See its output, and run the fit again.") from error
-    for value in posted:
-        if isinstance(value, ShardError):
-            raise value from cause
-    return posted
-
-# %% ../../nbs/6_estimator/07_shards.ipynb #a6ac31bc
-@dataclass
-class Shards:
-    """A source of rows, as process 0 sees it. The other processes `serve` it."""
-
-    local: Local
-    samples: list[tuple[Any, Any]]  # Of each shard: its share of the sample, and its first rows
-    sizes: list[int]
-    kept: list[Any] = field(default_factory=list)  # What the last job left of this process's pieces
-
-    def sample(self) -> Sample:
-        samples = [pair for pair in self.samples if len(pair[0])] or self.samples
-        if len({(type(sample), *getattr(sample, "columns", ())) for sample, _ in samples}) > 1:
-            raise ValueError(
-                "The shards differ in type or in their columns' names. Give each the same columns."
-            )
-        if len(rows := stacked([sample for sample, _ in samples])) == sum(self.sizes):
-            return whole_sample(rows)
-        numbers = np.linspace(0, sum(self.sizes) - 1, len(rows)).astype(int)
-        return Sample(rows, sample_table(rows, samples[0][1]), numbers, sum(self.sizes))
-
-    def serve(self, job: Job, solver: Solver, label: str) -> Any:
-        """Do the job on this process's rows, and add up the sums of all."""
-
-        def own() -> Any:
-            sums, self.kept = self.local.total(job, solver, label)
-            return sums
-
-        return add_up(_together(own))
-
-    def total(self, job: Job, solver: Solver, label: str) -> tuple[Any, list[Any]]:
-        _together(lambda: (job, label))
-        return self.serve(job, solver, label), self.kept
+    """A process of the group failed, was lost or took too long."""
 
 
 def _leave_group() -> None:
@@ -97,42 +49,194 @@ def _leave_group() -> None:
         dist.destroy_process_group()
 
 
+class Processes:
+    """All those of the default group, which is made if there is none."""
+
+    def __init__(self, timeout: float) -> None:
+        self.timeout, limit = timeout, timedelta(seconds=timeout)
+        with self._waiting():
+            if not dist.is_initialized():
+                dist.init_process_group("gloo", timeout=limit)
+                atexit.register(_leave_group)  # a group made again at the same address would hang
+            self.group = dist.new_group(backend="gloo", timeout=limit)
+        self.rank = dist.get_rank()
+
+    def close(self) -> None:
+        dist.destroy_process_group(self.group)
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        except RuntimeError as error:
+            if time.monotonic() - began >= self.timeout - CLOCK_SLACK:
+                raise ShardError(
+                    f"Another process did not answer within timeout={self.timeout:g} seconds. "
+                    "Check that every process calls fit_sharded, or raise the timeout."
+                ) from error
+            raise ShardError("Another process was lost. See its output, and run the fit again.") from error
+
+    def each(self, action: Callable[[], Any] = lambda: None) -> list[Any]:
+        """What each process gets from its own `action`."""
+        cause = None
+        try:
+            mine = action()
+        except ShardError:
+            raise  # everyone knows already
+        except Exception as error:
+            mine, cause = ShardError(f"In process {self.rank}: {error}"), error
+        posted: list[Any] = [None] * dist.get_world_size()
+        with self._waiting():
+            dist.all_gather_object(posted, mine, self.group)
+        for value in posted:
+            if isinstance(value, ShardError):
+                raise value from cause
+        return posted
+
+    def one(self, rank: int, action: Callable[[], Any]) -> Any:
+        """What that process gets from its `action`."""
+        return self.each(lambda: action() if rank == self.rank else None)[rank]
+
+    def own(self, action: Callable[[], Any]) -> Any:
+        """What this process gets from `action`, once it has succeeded in all."""
+        results: list[Any] = []
+        self.each(lambda: results.append(action()))
+        return results[0]
+
+# %% ../../nbs/6_estimator/07_shards.ipynb #a6ac31bc
+def _checked(rows: Any, positions: Sequence[int] | Index) -> Any:
+    """On the host. An error names the row's place in its shard."""
+    if not isinstance(rows := on_host(rows), pd.DataFrame) and len(rows):
+        as_table(rows, labels=positions)
+    return rows
+
+
+@dataclass(frozen=True)
+class Gathered(Chunks):
+    """The rows of all the shards."""
+
+    processes: Processes
+    shard: Chunks
+    start: int  # Of this process's rows
+
+    @classmethod
+    def of(cls, shard: Chunks, processes: Processes) -> Gathered:
+        sizes, widths = zip(*processes.each(lambda: shard.shape), strict=True)
+        if not sum(sizes):
+            raise ShardError("Every shard is empty. Check what each process reads.")
+        if len(set(widths)) > 1:
+            raise ShardError(f"The shards have {widths} columns. Give each the same columns.")
+        heads = [
+            head
+            for head in processes.each(lambda: on_host(next(shard.read(1))) if len(shard) else None)
+            if head is not None
+        ]
+        if len({(isinstance(head, pd.DataFrame), *getattr(head, "columns", ())) for head in heads}) > 1:
+            raise ShardError(
+                "The shards differ in type or in their columns' names. Give each the same columns."
+            )
+
+        def read(size: int) -> Iterator[Any]:
+            pieces = shard.read(size)
+
+            def following(first: int) -> Any:
+                return _checked(piece := next(pieces), range(first, first + len(piece)))
+
+            for rank, n in enumerate(sizes):
+                first = 0
+                while first < n:
+                    yield (piece := processes.one(rank, partial(following, first)))
+                    first += len(piece)
+
+        return cls((sum(sizes), widths[0]), read, processes, shard, sum(sizes[: processes.rank]))
+
+    @property
+    def own(self) -> slice:
+        """The positions of this process's rows."""
+        return slice(self.start, self.start + len(self.shard))
+
+    def take(self, rows: Index) -> Any:
+        own = rows[(self.own.start <= rows) & (rows < self.own.stop)] - self.start
+        parts = self.processes.each(lambda: _checked(self.shard.take(own), own) if len(own) else None)
+        return stacked([part for part in parts if part is not None])
+
+
+def _all_weights(table: Gathered, sample_weight: Any) -> Array | None:
+    def own() -> Array | None:
+        require_real(sample_weight)
+        weights = None if sample_weight is None else np.asarray(on_host(sample_weight), float)
+        if weights is not None and weights.shape != (n := len(table.shard),):
+            raise ValueError(
+                f"sample_weight has shape {weights.shape}. Give one weight for each of its {n:,} rows."
+            )
+        return weights
+
+    given = [part for part in table.processes.each(own) if part is not None]
+    if 0 < len(given) < dist.get_world_size():
+        raise ShardError("Only some processes passed sample_weight. Pass it in all of them, or in none.")
+    return np.concatenate(given) if given else None
+
+# %% ../../nbs/6_estimator/07_shards.ipynb #7ba90c27
+@dataclass
+class Shards:
+    """A source of rows, as process 0 sees it. The other processes `serve` it."""
+
+    table: Gathered
+    local: Local
+    held: Sample
+    kept: list[Any] = field(default_factory=list)  # What the last job left of this process's pieces
+
+    def sample(self) -> Sample:
+        return self.held
+
+    def serve(self, job: Any, solver: Solver, label: str) -> Any:
+        """Do the job on this process's rows, and add up the sums of all."""
+
+        def own() -> Any:
+            counts = None if self.held.all_counts is None else self.held.all_counts[self.table.own]
+            sums, self.kept = self.local.total(replace(job, all_counts=counts), solver, label)
+            return sums
+
+        return add_up(self.table.processes.each(own))
+
+    def total(self, job: Any, solver: Solver, label: str) -> tuple[Any, list[Any]]:
+        self.table.processes.one(0, lambda: (replace(job, all_counts=None), label))
+        return self.serve(job, solver, label), self.kept
+
+
+def _fitted(table: Gathered, settings: Settings, sample_weight: Any) -> Fitted:
+    """With the verdicts on this process's rows."""
+    processes, weights = table.processes, _all_weights(table, sample_weight)
+    shards = Shards(table, Local(table.shard), processes.own(Local(table, sample_weight=weights).sample))
+    while not isinstance(order := processes.one(0, lambda: fit_source(shards, settings)), Fitted):
+        shards.serve(order[0], settings.solver, order[1])
+    if len(order.verdicts.log_p) < len(table):  # they came from a job
+        return Fitted(order.model, joined(shards.kept))
+    return Fitted(order.model, Verdicts._make(part[table.own] for part in order.verdicts))
+
+
 @torch.inference_mode()
 def fit_sharded(
     shard: Any,  # This process's rows: an array, memory map, DataFrame, tensor or `open_table`
-    **settings: Any,  # Those of `ScoringGAN`
+    sample_weight: Any = None,  # How much each of those rows matters, on one scale for all the processes
+    *,
+    timeout: float = 1800,  # The most seconds to wait for another process, which may be reading its rows
+    **settings: Any,  # Any settings of `ScoringGAN`
 ) -> ScoringGAN:
     """Fit the rows of all processes. Each gets the same fit, and the verdicts on its own rows."""
-    if not dist.is_initialized():
-        if "RANK" not in os.environ:
-            raise ValueError(
-                "There is no process group. Start the program with torchrun, or use ScoringGAN.fit."
-            )
-        dist.init_process_group("gloo", timeout=timedelta(minutes=10))
-        atexit.register(_leave_group)  # a group made again at the same address would hang
-
-    rank, (sizes, widths) = dist.get_rank(), zip(*_together(lambda: as_chunks(shard).shape), strict=True)
-    if len(set(widths)) > 1:
-        raise ShardError(f"The shards have {widths} columns. Give each the same columns.")
-    chunks, n, p, model = as_chunks(shard), sum(sizes), widths[0], ScoringGAN(**settings)
-    require_within_limits(max(sizes), p, min(n, sample_rows(p)))
-    own_settings = functools.cache(lambda: model.settings(as_device(model.device, len(chunks), p, shard)))
-    _together(lambda: bool(own_settings()))
-    checked, share = own_settings(), math.ceil(sample_rows(p) * len(chunks) / max(n, 1))
-    shards = Shards(Local(chunks), _together(lambda: to_numpy(sample_of(chunks, share))), list(sizes))
-
-    with suitable_threads(n * p):
-        while not isinstance(
-            order := _together(lambda: None if rank else fit_source(shards, checked))[0], Fitted
-        ):
-            shards.serve(order[0], checked.solver, order[1])
-    if sum(len(sample) for sample, _ in shards.samples) == n:
-        own = Verdicts._make(part[sum(sizes[:rank]) : sum(sizes[: rank + 1])] for part in order.verdicts)
-    else:
-        own = joined(shards.kept)
-    model.take_fit(Fitted(order.model, own), shard)
-    if not model.converged_:
-        warnings.warn(
-            f"The fit was still moving after {model.n_iter_} rounds. Raise max_iter.", ConvergenceWarning, 3
+    if not (isinstance(timeout, Real) and 0 < timeout < math.inf):
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+    if not (dist.is_initialized() or "RANK" in os.environ):
+        raise ValueError("There is no process group. Start the program with torchrun, or use ScoringGAN.fit.")
+    local_rank = int(os.environ["LOCAL_RANK"]) if "LOCAL_RANK" in os.environ else None
+    with closing(Processes(float(timeout))) as processes:
+        model, chunks = processes.own(lambda: (ScoringGAN(**settings), as_chunks(shard)))
+        checked = processes.own(
+            lambda: model.settings(as_device(model.device, *chunks.shape, shard, local_rank))
         )
+        table = Gathered.of(chunks, processes)
+        with suitable_threads(math.prod(table.shape)):
+            model.take_fit(_fitted(table, checked, sample_weight), shard)
+    warn_unless_converged(model)
     return model
