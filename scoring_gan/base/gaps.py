@@ -5,38 +5,42 @@
 # %% ../../nbs/0_base/04_gaps.ipynb #d232556e
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+
 from scoring_gan.base.namespaces import (
     AnyArray,
     namespace,
 )
-
 from .student import Student, squared_length
 
 # %% auto #0
-__all__ = ['Noise', 'LONGEST', 'BLOCK_ENTRIES', 'Block', 'Gaps', 'Filled', 'has_gaps', 'fill', 'gap_noise']
+__all__ = ['LONGEST', 'BLOCK_ENTRIES', 'NOISE_PERIOD', 'Block', 'Gaps', 'Filled', 'has_gaps', 'fill']
 
 # %% ../../nbs/0_base/04_gaps.ipynb #533c73a2
-Noise = tuple[AnyArray, AnyArray]  # Standard normal, for each cell and for each row
 LONGEST = 1e140  # Of a whitened cell, so that squares stay finite
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True)
+class Block:
     """Rows with k gaps each. The rows run along the last axis, so that every operation is on long vectors."""
 
     rows: AnyArray  # (m,), numbered through the batch
+    columns: AnyArray  # (k, m): of the gaps
     cells: AnyArray  # (k, m): the gaps, numbered through the cells of the batch
     lines: AnyArray  # (k, m): their rows of K, numbered through the batch
     p: int
 
-    @property
+    @cached_property
     def pairs(self) -> AnyArray:
         """(k, k, m): the entries of K that link a row's gaps."""
-        return (self.lines * self.p)[:, None] + self.lines % self.p
+        return (self.lines * self.p)[:, None] + self.columns
 
 
 BLOCK_ENTRIES = 2**18  # So that a block stays in the cache
@@ -56,7 +60,7 @@ class Gaps:
         order = sizes.reshape(-1).argsort(stable=True)
         counts = xp.histogram(sizes.reshape(-1), xp.full((1,), 1, xp.float64), p + 1).tolist()
         first_row, first_gap = int(counts[0]), 0
-        gaps = xp.argwhere(missing.reshape(-1, p)[order[first_row:]].reshape(-1))[:, 0] % p
+        gaps = xp.argwhere(missing.reshape(-1, p)[order[first_row:]].reshape(-1))[:, 0]
         for size, count in enumerate(map(int, counts[1:]), 1):
             while count:
                 length = min(count, max(1, BLOCK_ENTRIES // size**2))
@@ -65,7 +69,8 @@ class Gaps:
                     gaps[first_gap : first_gap + length * size],
                 )
                 columns = xp.contiguous(columns.reshape(length, size).T)
-                self.blocks.append(Block(rows, rows * p + columns, rows // n * p + columns, p))
+                columns = columns - columns[0] // p * p
+                self.blocks.append(Block(rows, columns, rows * p + columns, rows // n * p + columns, p))
                 first_row, first_gap, count = first_row + length, first_gap + length * size, count - length
 
 
@@ -87,6 +92,15 @@ def _inverse_root(blocks: AnyArray) -> AnyArray:
     return blocks
 
 
+NOISE_PERIOD = 65521  # A prime, so that no width of table falls in with it
+
+
+@functools.cache
+def _noise(xp: Any) -> AnyArray:
+    """Standard normal numbers for cells, and others for rows."""
+    return xp.normal((2, NOISE_PERIOD), 0)
+
+
 class Filled:
     """Whitened rows y (batch, n, p), with the likeliest values in their gaps. `whitener` is B."""
 
@@ -95,7 +109,9 @@ class Filled:
         self.gaps, self.whitener, self.y = gaps, xp.double(whitener), y
         self.roots = [_inverse_root(self.precision.take(block.pairs)) for block in gaps.blocks]
         if gaps.blocks:
-            self.y = y - xp.like(self._in_gaps(xp.double(y) @ self.axes, twice=True) @ self.axes.mT, y)
+            along = xp.double(y) @ self.axes
+            parts = [(root * along.take(block.cells)).sum(1) for block, root in self._blocks()]
+            self.y = y - xp.like(self._in_gaps(parts, xp.float64) @ self.axes.mT, y)
         self.d2 = squared_length(self.y)
 
     @cached_property
@@ -117,29 +133,32 @@ class Filled:
     def log_volume(self) -> AnyArray:
         """What leaving out each row's gaps adds to the log determinant of the root, (batch, n)."""
         volume = self.xp.zeros(self.d2.shape, self.xp.float64)
-        for block, root in zip(self.gaps.blocks, self.roots, strict=True):
+        for block, root in self._blocks():
             volume.reshape(-1)[block.rows] = self.xp.log(
                 self.lengths.take(block.lines) / root.diagonal().T
             ).sum(0)
         return volume
 
-    def _in_gaps(self, values: AnyArray, twice: bool) -> AnyArray:
-        """Rᵀ, or RᵀR, times the values in each row's gaps; 0 in other cells."""
-        result = self.xp.zeros(values.shape, self.xp.float64)
-        for block, root in zip(self.gaps.blocks, self.roots, strict=True):
-            part = values.take(block.cells)
-            part = (root * part).sum(1) if twice else part
-            result.reshape(-1)[block.cells] = (root * part[:, None]).sum(0)
+    def _blocks(self) -> Iterator[tuple[Block, AnyArray]]:
+        return zip(self.gaps.blocks, self.roots, strict=True)
+
+    def _in_gaps(self, parts: list[AnyArray], dtype: Any) -> AnyArray:
+        """Rᵀ times each block's part (k, m), in its rows' gaps; 0 in other cells."""
+        result = self.xp.zeros(self.y.shape, dtype)
+        for (block, root), part in zip(self._blocks(), parts, strict=True):
+            result.reshape(-1)[block.cells] = self.xp.like((root * part[:, None]).sum(0), result)
         return result
 
-    def drawn(self, eta: AnyArray, noise: Noise) -> AnyArray:
-        """The rows with their gaps drawn from the law."""
-        xp, tail = self.xp, eta[:, None]
-        moves = xp.like(self._in_gaps(noise[0], twice=False), self.y) @ xp.like(self.axes, self.y).mT
+    def drawn(self, eta: AnyArray) -> AnyArray:
+        """The rows with their gaps drawn from the law. A cell's noise depends only on its place."""
+        xp, tail, (_, n, p) = self.xp, eta[:, None], self.y.shape
+        of_cells, of_rows = _noise(xp)
+        parts = [of_cells[(block.rows % n * p + block.columns) % NOISE_PERIOD] for block in self.gaps.blocks]
+        moves = self._in_gaps(parts, self.y.dtype) @ xp.like(self.axes, self.y).mT
         if xp.maybe(eta):
             freedom = 1 + tail * self.gaps.seen
             spread = 2 / 9 * tail / freedom  # Wilson-Hilferty, for the χ² that makes a Student t
-            chi2 = xp.maximum(1 - spread + xp.sqrt(spread) * noise[1], 0.05) ** 3
+            chi2 = xp.maximum(1 - spread + xp.sqrt(spread) * of_rows[xp.arange(n) % NOISE_PERIOD], 0.05) ** 3
             moves *= xp.sqrt((1 + tail * self.d2) / freedom / chi2)[..., None]
         return self.y + moves
 
@@ -147,7 +166,7 @@ class Filled:
         """The weighted sum over rows of B K⁻¹ Bᵀ: the scatter that filling the gaps leaves out."""
         xp = self.xp
         total = xp.zeros(math.prod(self.precision.shape), xp.float64)
-        for block, root in zip(self.gaps.blocks, self.roots, strict=True):
+        for block, root in self._blocks():
             inverse, weighted = xp.zeros(root.shape, xp.float64), root * weights.take(block.rows)
             for j in range(len(root)):  # row j of R has j + 1 entries
                 xp.add_product(inverse[: j + 1, : j + 1], weighted[j, : j + 1, None], root[j, : j + 1])
@@ -170,8 +189,3 @@ def fill(law: Student, x: AnyArray) -> Filled:
         if xp.maybe(~(squared_length(y.reshape(1, -1)) < LONGEST**2)):
             y = xp.nan_to_num(y, nan=LONGEST).clip(-LONGEST, LONGEST)
         return Filled(y, gaps, law.inverse_root)
-
-
-def gap_noise(x: AnyArray) -> Noise:
-    """Fixed noise with which to draw gaps."""
-    return namespace(x).normal(x.shape, 0), namespace(x).normal(x.shape[:-1], 1)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Index
-from ..base.gaps import Filled, Gaps, Noise, gap_noise
+from ..base.gaps import Filled, Gaps
 from scoring_gan.base.namespaces import (
     AnyArray,
     namespace,
@@ -28,11 +28,10 @@ __all__ = ['Holes', 'Rows', 'framed', 'View', 'Lens', 'Sentry']
 
 # %% ../../nbs/2_solver/09_lens.ipynb #993cf525
 class Holes(NamedTuple):
-    """Where rows have gaps, and what it takes to draw them."""
+    """Where rows have gaps."""
 
     gaps: Gaps
     whitener: AnyArray  # From the table's columns to the coordinates of `Rows.x`
-    noise: Noise
 
 
 class Rows(NamedTuple):
@@ -55,7 +54,7 @@ def framed(frame: Student, x: AnyArray, counts: AnyArray, weights: AnyArray, gap
         return Rows(frame.whiten_single(x), counts, weights)
     xp = namespace(x)
     y = frame.whiten_single(xp.where(gaps.missing, frame.location[:, None], xp.double(x)))
-    return Rows(y, counts, weights, Holes(gaps, frame.inverse_root, gap_noise(y)))
+    return Rows(y, counts, weights, Holes(gaps, frame.inverse_root))
 
 
 @dataclass
@@ -117,7 +116,7 @@ class Lens:
             filled = Filled(
                 y, rows.holes.gaps, self.xp.double(self.generator.inverse_root) @ rows.holes.whitener
             )
-            y = filled.drawn(self.generator.eta, rows.holes.noise)
+            y = filled.drawn(self.generator.eta)
         return self.look(y, rows.weights, filled)
 
 # %% ../../nbs/2_solver/09_lens.ipynb #8282b378
@@ -141,7 +140,7 @@ class Sentry:
             y, filled, eta = rows.x, None, self.network.eta
             if rows.holes:
                 filled = Filled(y, rows.holes.gaps, rows.holes.whitener)
-                y = filled.drawn(eta, rows.holes.noise)
+                y = filled.drawn(eta)
             view = self._lens.look(y, weights)
             weights = row_weights(self.weight_table, view.excess(self.network), view.rho)
             return weights, real_sums(view.y, view.d2, counts * weights, eta, filled)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Index
-from ..base.gaps import Filled, Gaps, gap_noise
+from ..base.gaps import Filled, Gaps
 from scoring_gan.base.namespaces import (
     AnyArray,
     moved,
@@ -55,8 +55,8 @@ class Units(NamedTuple):
     def of(cls, x: AnyArray, weights: AnyArray) -> Units:
         """The median and the MAD."""
         xp = namespace(x)
-        columns = xp.contiguous(x.mT)
-        seen = weights[:, None] * ~xp.isnan(columns)
+        missing = xp.isnan(columns := xp.contiguous(x.mT))
+        columns, seen = xp.where(missing, math.inf, columns), weights[:, None] * ~missing  # NaN sorts slowly
         centre = median(columns, seen)
         spread = median(abs(columns - centre), seen)[..., 0]
         if xp.maybe(~(spread > 0)):
@@ -153,9 +153,7 @@ def completed(x: AnyArray, weights: AnyArray) -> AnyArray:
         before, law = law, _ellipse(law.location[:, None] + filled.y @ law.root.mT, pulled, doubt)
         if abs(xp.log(law.root.diagonal(0, 1, 2) / before.root.diagonal(0, 1, 2))).max() < 0.02:
             break
-    y = Filled(law.whiten(z), gaps if few >= x.shape[1] else Gaps(missing), law.inverse_root).drawn(
-        eta, gap_noise(z)
-    )
+    y = Filled(law.whiten(z), gaps if few >= x.shape[1] else Gaps(missing), law.inverse_root).drawn(eta)
     law = units.restored(law)
     return xp.where(missing, law.location[:, None] + y @ law.root.mT, x)
 
