@@ -6,7 +6,7 @@ import pytest
 from sklearn.exceptions import FitFailedWarning
 
 from scoring_gan import ScoringGAN, fit_many
-from scoring_gan.fitting import candidates, fit, review, sources
+from scoring_gan.fitting import beginning, candidates, concluding, review, sources
 from scoring_gan.outliers import cells, distances
 
 COLUMNS = {
@@ -38,7 +38,7 @@ def thresholds(p):
         distances.MANY_ROWS,
         review.TRUSTED_ROWS_PER_COLUMN,
     )
-    fixed = 3, 6, 12, cells.ONE_SIDED_CELLS, review.TRUSTED_ROWS, candidates.PILOT_ROWS, fit.SEARCH_ROWS
+    fixed = 3, 6, 12, cells.ONE_SIDED_CELLS, review.TRUSTED_ROWS, candidates.PILOT_ROWS, beginning.SEARCH_ROWS
     return [p, *(each * p for each in per_column), *fixed, int(sources.WHOLE * SAMPLE_ROWS)]
 
 
@@ -76,14 +76,14 @@ def test_any_table_is_fitted_and_tells_one_story(table_number, monkeypatch):
 
 
 def test_no_failure_aborts_fit_many(monkeypatch):
-    tables, real = [table_for(number) for number in (16, 17, 18)], fit.describe_groups
+    tables, real = [table_for(number) for number in (16, 17, 18)], concluding.describe_groups
 
     def fragile(test, rows, *more):
         if len(rows.x) == len(tables[1]):
             raise IndexError("unforeseen")
         return real(test, rows, *more)
 
-    monkeypatch.setattr(fit, "describe_groups", fragile)
+    monkeypatch.setattr(concluding, "describe_groups", fragile)
     with pytest.warns(FitFailedWarning, match="unfitted: 1\\. The first: unforeseen"):
         models = fit_many(tables)
     assert [model.error_ is None for model in models] == [True, False, True]

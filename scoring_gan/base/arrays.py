@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 # %% auto #0
-__all__ = ['Array', 'Index', 'Mask', 'GOLDEN', 'CACHE_CELLS', 'require_real', 'subsample', 'blocks', 'sorted_quantiles',
-           'quantiles', 'median']
+__all__ = ['Array', 'Index', 'Mask', 'GOLDEN', 'DECILE_RANGE', 'QUARTILE', 'CACHE_CELLS', 'require_real', 'subsample', 'blocks',
+           'sorted_quantiles', 'quantiles', 'median']
 
 # %% ../../nbs/0_base/01_arrays.ipynb #5414b6aa
 Array = NDArray[np.float64]
@@ -49,12 +49,13 @@ def subsample(n: int, most: int) -> Index:
     return np.arange(n) if n <= most else _scattered(n, most).copy()
 
 # %% ../../nbs/0_base/01_arrays.ipynb #a91f0c81
+DECILE_RANGE, QUARTILE = 2.56, 0.6745  # A Gaussian's, in deviations
 CACHE_CELLS = 2**17  # The temporaries of a block this large stay in the processor's cache
 
 
-def blocks(n: int, width: int) -> list[slice]:
+def blocks(n: int, width: int, cells: int = CACHE_CELLS) -> list[slice]:
     """Runs of n rows that are short enough for the cache, and long enough for matrix products to pay."""
-    size = max(CACHE_CELLS // max(width, 1), width)
+    size = max(cells // max(width, 1), width)
     return [slice(first, first + size) for first in range(0, max(n, 1), size)]
 
 

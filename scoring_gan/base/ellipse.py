@@ -6,29 +6,35 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
-from .namespaces import to_numpy
 
-from .arrays import Array, Index, Mask
-from .gaps import fill
+from .arrays import Array, Index
+from .gaps import LONGEST, Filled, Gaps
+from .namespaces import AnyArray, namespace, to_numpy
 from .student import Student
 
 # %% auto #0
-__all__ = ['HUGE', 'RIDGE', 'RISKLESS', 'usable_spread', 'Ellipse', 'student_log_density', 'Moments', 'Conditioned']
+__all__ = ['HUGE', 'RIDGE', 'LEAST_ETA', 'RISKLESS', 'usable_spread', 'Ellipse', 'gaps_in', 'student_constant',
+           'student_log_density', 'Moments', 'Conditioned']
 
 # %% ../../nbs/0_base/05_ellipse.ipynb #57c5382a
 HUGE = 1e100  # Cells are held within this, so that their squares stay finite
 RIDGE = 1e-11  # Added to a correlation matrix, so that an exact relation leaves it invertible
+LEAST_ETA = 1e-7  # Stands for a Gaussian
 RISKLESS = 1e-3  # A constant column's spread over the least of the others: optimisers refuse much less
 
 
 def usable_spread(variances: Array) -> Array:
     """Their roots, with a small one for a constant column."""
     spread = np.sqrt(variances.clip(0))
+    if spread.all():
+        return spread
     return np.where(spread > 0, spread, RISKLESS * (spread[spread > 0].min() if spread.any() else 1))
 
 
@@ -45,7 +51,7 @@ class Ellipse:
         """From a scatter matrix, which may be singular."""
         spread = usable_spread(scatter.diagonal())
         correlation = scatter / spread / spread[:, None]
-        np.fill_diagonal(correlation, 1 + RIDGE)
+        correlation.flat[:: len(spread) + 1] = 1 + RIDGE
         try:
             return cls(location, spread[:, None] * np.linalg.cholesky(correlation), eta)
         except np.linalg.LinAlgError:
@@ -61,11 +67,11 @@ class Ellipse:
     def student(self) -> Student:
         return Student(self.location[None], self.root[None], np.array([float(self.eta)]))
 
-    @property
+    @cached_property
     def whitener(self) -> Array:
         return self.student.inverse_root[0]
 
-    @property
+    @cached_property
     def spread(self) -> Array:
         return self.student.spread[0]
 
@@ -77,9 +83,9 @@ class Ellipse:
         """The scatter of some columns."""
         return (root := self.root[columns]) @ root.T
 
-    def whiten(self, offsets: Array) -> Array:
+    def whiten(self, offsets: AnyArray) -> AnyArray:
         """Differences between rows, in coordinates where the law is spherical."""
-        return offsets @ self.whitener.T
+        return offsets @ namespace(offsets).asarray(self.whitener).T
 
     def scaled(self, by: Array | float) -> Ellipse:
         """With the columns' spreads multiplied, and the same centre."""
@@ -88,13 +94,17 @@ class Ellipse:
     @cached_property
     def lengths(self) -> Array:
         """One over each column's conditional spread, given all the others."""
-        return np.linalg.norm(self.whitener * self.spread, axis=0) / self.spread
+        return np.sqrt(((self.whitener * self.spread) ** 2).sum(0)) / self.spread
+
+    @cached_property
+    def axes(self) -> Array:
+        """The columns of the whitener, scaled to length 1."""
+        return self.whitener / self.lengths
 
     @cached_property
     def precision(self) -> Array:
         """The inverse scatter, scaled to a unit diagonal."""
-        axes = self.whitener / self.lengths
-        return axes.T @ axes
+        return self.axes.T @ self.axes
 
     def inverse(self) -> Array:
         """Of the scatter."""
@@ -103,23 +113,41 @@ class Ellipse:
     def precision_at(self, rows: Index, columns: Index) -> Array:
         return self.precision[rows, columns]
 
-    def times_precision(self, scaled: Array) -> Array:
-        return scaled @ self.precision
+    def times_precision(self, scaled: AnyArray) -> AnyArray:
+        xp = namespace(scaled)
+        return scaled @ xp.like(xp.asarray(self.precision), scaled)
 
     @cached_property
     def log_volume(self) -> float:
         return float(np.linalg.slogdet(self.root)[1])
 
-    def given(self, x: Array) -> Conditioned:
-        """For rows x, in which NaN marks a gap."""
-        return Conditioned(self, x)
+    def filled(self, x: Array) -> Array:
+        """The rows, with each gap at its regression on the others."""
+        return np.asarray(self.given(x).imputed) if np.isnan(x).any() else x
+
+    def given(self, x: AnyArray, like: Conditioned | None = None) -> Conditioned:
+        """For rows x, in which NaN marks a gap. Rows `like` them, with the same gaps, spare finding those."""
+        return Conditioned(self, x, like.gaps if like else gaps_in(x))
 
 
-def student_log_density(d2: Array, p: Index | int, eta: Array | float) -> Array:
-    """Of a spherical Student t in p dimensions. The arguments broadcast."""
-    half = 0.5 / np.maximum(eta, 1e-7)
-    constant = special.gammaln(half + p / 2) - special.gammaln(half) - p / 2 * np.log(2 * math.pi * half)
-    return constant - (half + p / 2) * np.log1p(d2 / (2 * half))
+def gaps_in(x: AnyArray) -> Gaps | None:
+    """None if the rows are complete."""
+    xp = namespace(x)
+    return Gaps(xp.isnan(x)[None]) if xp.any_nan(x) else None
+
+
+def student_constant(p: Any, half_dof: Any) -> Any:
+    """The log density of a spherical Student t at its centre."""
+    return (
+        special.gammaln(half_dof + p / 2) - special.gammaln(half_dof) - p / 2 * np.log(2 * math.pi * half_dof)
+    )
+
+
+def student_log_density(d2: AnyArray, p: int, eta: Array | float) -> AnyArray:
+    """Of a spherical Student t in p dimensions. `eta` broadcasts."""
+    xp, half = namespace(d2), 0.5 / np.maximum(eta, LEAST_ETA)
+    constant, power, rate = xp.asarray(np.array([student_constant(p, half), half + p / 2, 0.5 / half]))
+    return constant - power * xp.log1p(d2 * rate)
 
 # %% ../../nbs/0_base/05_ellipse.ipynb #108df7d2
 @dataclass(frozen=True)
@@ -131,9 +159,9 @@ class Moments:
     second: Array  # Or only its diagonal
 
     @classmethod
-    def of(cls, centred: Array, weights: Array) -> Moments:
-        scaled = centred * np.sqrt(weights)[:, None]
-        return cls(float(weights.sum()) + 1e-300, weights @ centred, scaled.T @ scaled)
+    def of(cls, centred: AnyArray, weights: AnyArray) -> Moments:
+        scaled = centred * (weights**0.5)[:, None]
+        return cls(weights.sum() + 1e-300, weights @ centred, scaled.T @ scaled)
 
     def __add__(self, other: Moments) -> Moments:
         return Moments(self.weight + other.weight, self.first + other.first, self.second + other.second)
@@ -149,78 +177,116 @@ class Moments:
 class Conditioned:
     """What a law makes of some rows."""
 
-    def __init__(self, law: Ellipse, x: Array) -> None:
-        self.law, self.x = law, x
-        self._filled = fill(law.student, x[None])
-        self.whitened: Array = self._filled.y[0]  # With the likeliest values in the gaps
-        self.d2: Array = self._filled.d2[0]
-        self.seen: Index = self._filled.gaps.seen[0].astype(int)  # How many cells each row has
-        self._gaps = list(zip(self._filled.gaps.blocks, self._filled.roots, strict=True))
+    def __init__(self, law: Ellipse, x: AnyArray, gaps: Gaps | None) -> None:
+        self.law, self.x, self.gaps, self.xp = law, x, gaps, (xp := namespace(x))
+        self.complete = not gaps
+        with np.errstate(over="ignore", invalid="ignore"):
+            offsets = x - xp.asarray(law.location)
+            y = law.whiten(xp.where(gaps.missing[0], 0, offsets) if gaps else offsets)
+            d2 = xp.squared_length(y)
+        if xp.maybe(~(d2 < LONGEST**2)):
+            d2 = xp.squared_length(y := xp.nan_to_num(y, nan=LONGEST).clip(-LONGEST, LONGEST))
+        if gaps:
+            self._filled = Filled(y[None], gaps, xp.asarray(law.whitener)[None])
+            y, d2 = self._filled.y[0], self._filled.d2[0]
+        self.whitened: AnyArray = y  # With the likeliest values in the gaps
+        self.d2: AnyArray = d2
 
     @cached_property
-    def imputed(self) -> Array:
-        """The rows, with each gap at its regression on the others."""
-        if not self._gaps:
-            return self.x
-        return np.where(np.isnan(self.x), self.law.location + self.whitened @ self.law.root.T, self.x)
+    def seen(self) -> AnyArray:
+        """How many cells each row has."""
+        if self.gaps:
+            return self.xp.as_index(self.gaps.seen[0])
+        return self.xp.full((len(self.x),), self.x.shape[1], self.xp.int64)
 
     @property
-    def pull(self) -> Array:
+    def size(self) -> AnyArray:
+        """The same, as one number if the rows are complete."""
+        return self.x.shape[1] if self.complete else self.seen
+
+    @cached_property
+    def imputed(self) -> AnyArray:
+        """The rows, with each gap at its regression on the others."""
+        if not self.gaps:
+            return self.x
+        xp, law = self.xp, self.law
+        likeliest = xp.asarray(law.location) + self.whitened @ xp.asarray(law.root).T
+        return xp.where(self.gaps.missing[0], likeliest, self.x)
+
+    @property
+    def pull(self) -> AnyArray:
         """Each row's weight in the Student likelihood equations."""
-        return (1 + self.law.eta * self.seen) / (1 + self.law.eta * self.d2)
+        return (1 + self.law.eta * self.xp.double(self.seen)) / (1 + self.law.eta * self.d2)
 
-    def doubt(self, weights: Array) -> Array:
+    def doubt(self, weights: AnyArray) -> AnyArray:
         """The weighted sum of the gaps' conditional scatters, which imputing them leaves out."""
-        if not self._gaps:
-            return np.zeros_like(self.law.root)
-        whitened = self._filled.doubt(weights[None])[0]
-        return self.law.root @ whitened @ self.law.root.T
+        root = self.xp.asarray(self.law.root)
+        return 0 * root if self.complete else root @ self._filled.doubt(weights[None])[0] @ root.T
 
-    def moments(self, weights: Array) -> Moments:
+    def moments(self, weights: AnyArray) -> Moments:
         """The sums about the law's centre that a step of EM needs."""
-        sums = Moments.of((self.imputed - self.law.location).clip(-HUGE, HUGE), weights * self.pull)
-        return Moments(sums.weight, sums.first, sums.second + self.doubt(weights))
+        centred = self.xp.clip_in_place(self.imputed - self.xp.asarray(self.law.location), -HUGE, HUGE)
+        sums = Moments.of(centred, weights * self.pull if self.law.eta else weights)
+        return sums if self.complete else replace(sums, second=sums.second + self.doubt(weights))
 
     def improved(self, weights: Array) -> Ellipse:
         """The law after a step of EM."""
         return Ellipse.of(*self.moments(weights).about(self.law.location), self.law.eta)
 
-    def _log_volumes(self) -> Array:
-        return self.law.log_volume + self._filled.log_volume[0]
+    def _log_volumes(self) -> AnyArray:
+        """What leaving out its gaps adds to each row's log determinant."""
+        return self._filled.log_volume[0]
 
-    def log_density(self) -> Array:
+    def log_density(self) -> AnyArray:
         """Of the cells that each row has."""
-        seen = self.seen if (self.seen < self.x.shape[1]).any() else self.x.shape[1]
-        return student_log_density(self.d2, seen, self.law.eta) - self._log_volumes()
+        xp, p, law = self.xp, self.x.shape[1], self.law
+        if self.complete:
+            return student_log_density(self.d2, p, law.eta) - law.log_volume
+        half = 0.5 / max(law.eta, LEAST_ETA)
+        constants = xp.asarray(student_constant(np.arange(p + 1), half) - law.log_volume)[self.seen]
+        return (
+            constants
+            - (half + xp.double(self.seen) / 2) * xp.log1p(self.d2 / (2 * half))
+            - self._log_volumes()
+        )
 
-    def _scores(self) -> Array:
+    def scores(self) -> AnyArray:
         """u, with K scaled to a unit diagonal."""
-        return self.whitened @ (self.law.whitener / self.law.lengths)
+        return self.whitened @ self.xp.asarray(self.law.axes)
 
-    def _allow_for_gaps(self, within: Array, places: Index, used: Mask) -> Array:
-        """Each row's own blocks of K, from those (size, size, 1, k) of a row with no gap."""
-        within = within.repeat(len(self.x), 2) if self._gaps else within
-        for block, root in self._gaps:
-            shared = (root.transpose(2, 0, 1) @ self.law.precision[block.lines.T])[..., places]
-            shared *= used
-            within[:, :, block.rows] -= np.einsum("mgak,mgbk->abmk", shared, shared)
-        return within
+    def links(self) -> Iterator[tuple[AnyArray, AnyArray]]:
+        """Some rows that have gaps, and for each of them L (k, p), whose LᵀL the gaps take from K."""
+        if self.gaps:
+            precision = self._filled.precision[0]
+            for block, root in zip(self.gaps.blocks, self._filled.roots, strict=True):
+                yield block.rows, self.xp.moveaxis(root, 2, 0) @ precision[block.lines.T]
 
-    def regressions(self, sets: Index) -> tuple[Array, Array, Array]:
+    def _allow_for_gaps(self, within: AnyArray, places: AnyArray, used: AnyArray) -> None:
+        """Make each row's blocks of K (size, size, n, k) its own."""
+        for rows, links in self.links():
+            shared = self.xp.contiguous(self.xp.moveaxis(links[..., places] * used, 0, 2))
+            within[:, :, rows] -= self.xp.einsum("gamk,gbmk->abmk", shared, shared)
+
+    def regressions(self, sets: Index) -> tuple[AnyArray, AnyArray, AnyArray]:
         """Regress the first cell of each of the sets (size, k) on the cells outside it. -1 pads a set.
 
         Returns the residuals (n, k), their variances, and the squared distances of the cells outside.
         """
-        law, used, places, every = self.law, sets >= 0, sets.clip(0), self._scores()
-        scores = np.stack([every.take(each, 1) for each in places]) * used[:, None]  # (size, n, k)
-        within = (law.precision_at(places[:, None], places) * used * used[:, None])[:, :, None]
-        within = self._allow_for_gaps(within, places, used)
+        xp, law, every, used, places = self.xp, self.law, self.scores(), sets >= 0, np.maximum(sets, 0)
+        within = xp.asarray(law.precision_at(places[:, None], places) * (used * used[:, None]))[:, :, None]
+        unit, leading = xp.asarray(law.lengths[places[0]]), (sets[0] == np.arange(sets.shape[1])).all()
+        used, places = xp.asarray(used), xp.asarray(places)
+        scores = [every[:, : sets.shape[1]] if leading else xp.columns(every, places[0])]
+        scores += [xp.columns(every, each) * mask for each, mask in zip(places[1:], used[1:], strict=True)]
+        if not self.complete:
+            within = xp.tile(within, (1, 1, len(every), 1))
+            self._allow_for_gaps(within, places, used)
         outside = self.d2[:, None]
         for last in reversed(range(len(sets))):
-            pivot = within[last, last].clip(1e-13)
+            pivot = within[last, last].clip(1e-13, 1e13)
             ratio = scores[last] / pivot
             outside = outside - ratio * scores[last]
-            scores = scores[:last] - within[:last, last] * ratio
-            within = within[:last, :last] - within[:last, last, None] * within[last, :last] / pivot
-        unit = law.lengths[places[0]]
-        return ratio / unit, 1 / pivot / unit**2, outside.clip(0)
+            if last:
+                scores = [scores[each] - within[each, last] * ratio for each in range(last)]
+                within = within[:last, :last] - within[:last, last, None] * (within[last, :last] / pivot)
+        return ratio / unit, 1 / (pivot * unit**2), outside.clip(0, math.inf)

@@ -13,6 +13,7 @@ import numpy as np
 
 from .arrays import Array, Index, Mask
 from .ellipse import HUGE, RIDGE, Conditioned, Ellipse, Moments, usable_spread
+from .namespaces import NUMPY
 
 # %% auto #0
 __all__ = ['COLUMNS_PER_FACTOR', 'spectrum', 'FactorEllipse', 'FactorConditioned', 'is_wide', 'diagonal_of', 'law_of']
@@ -96,7 +97,7 @@ class FactorEllipse(Ellipse):
     def scaled(self, by: Array | float) -> FactorEllipse:
         return replace(self, root=(self.root.T * by).T, own=self.own * by)
 
-    def given(self, x: Array) -> Conditioned:
+    def given(self, x: Array, like: Conditioned | None = None) -> Conditioned:
         return FactorConditioned(self, x)
 
 # %% ../../nbs/0_base/06_factors.ipynb #0a26b36a
@@ -106,9 +107,10 @@ class FactorConditioned(Conditioned):
     law: FactorEllipse
 
     def __init__(self, law: FactorEllipse, x: Array) -> None:
-        self.law, self.x, self._missing = law, x, np.isnan(x)
+        self.law, self.x, self.gaps, self.xp, self._missing = law, x, None, NUMPY, np.isnan(x)
+        self.complete = not self._missing.any()
         self._offsets = np.where(self._missing, 0, x.clip(-HUGE, HUGE) - law.location)
-        self.seen, self._volumes = x.shape[1] - self._missing.sum(1), np.full(len(x), law.log_volume)
+        self.seen, self._volumes = x.shape[1] - self._missing.sum(1), np.zeros(len(x))
         for row, gaps, links in self._links():
             pull = (self._offsets[row] / law.own).clip(-HUGE, HUGE) @ law.shared
             self._offsets[row, gaps] = law.shared[gaps] @ (pull + links @ (pull @ links)) * law.own[gaps]
@@ -144,18 +146,16 @@ class FactorConditioned(Conditioned):
     def _log_volumes(self) -> Array:
         return self._volumes
 
-    def _scores(self) -> Array:
+    def scores(self) -> Array:
         return self.law.times_precision((self._offsets * self.law.lengths).clip(-HUGE, HUGE)) * ~self._missing
 
-    def _allow_for_gaps(self, within: Array, places: Index, used: Mask) -> Array:
-        within = within.repeat(len(self.x), 2) if self._missing.any() else within
+    def _allow_for_gaps(self, within: Array, places: Index, used: Mask) -> None:
         for row, _, links in self._links():
             shared = (self.law.shared @ links / (self.law.lengths * self.law.own)[:, None])[places]
             seen = used * ~self._missing[row, places]
             within[:, :, row] = (
                 (within[:, :, row] - np.einsum("akg,bkg->abk", shared, shared)) * seen * seen[:, None]
             )
-        return within
 
 # %% ../../nbs/0_base/06_factors.ipynb #cf95afe0
 COLUMNS_PER_FACTOR = 2  # With fewer, the matrix is about the size of the table, and quicker to work with
@@ -190,5 +190,5 @@ def law_of(
             first + mean, rows.T, diagonal_of(doubt) + inflation * variances + ridge
         )
     covariance = rows.T @ rows + (doubt if doubt.ndim > 1 else 0)
-    np.fill_diagonal(covariance, (1 + inflation) * variances + ridge)
+    covariance.flat[:: len(mean) + 1] = (1 + inflation) * variances + ridge
     return Ellipse.of(first + mean, covariance)

@@ -16,11 +16,12 @@ import torch
 from scipy import special
 from torch import Tensor
 
+from .arrays import blocks
 from .modes import running_sum
 
 # %% auto #0
-__all__ = ['AnyArray', 'FEW_CELLS', 'NUMPY', 'Namespace', 'OnNumPy', 'OnTorch', 'on_device', 'namespace', 'map_arrays',
-           'to_numpy', 'moved', 'pick']
+__all__ = ['AnyArray', 'FEW_CELLS', 'NUMPY', 'Namespace', 'OnNumPy', 'OnTorch', 'on_device', 'namespace_on', 'namespace',
+           'map_arrays', 'to_numpy', 'moved', 'pick']
 
 # %% ../../nbs/0_base/01b_namespaces.ipynb #80357f58
 AnyArray = Any  # A NumPy array, or a tensor on any device
@@ -48,6 +49,24 @@ class Namespace:
     def at_most(self, counts: AnyArray, bound: int) -> int:
         """The largest of the counts or a larger number, up to `bound`."""
         return min(bound, max(counts.tolist())) if self.device.type == "cpu" else bound
+
+    def positions(self, values: AnyArray) -> AnyArray:
+        """Those at which a vector may be true."""
+        if self.device.type != "cpu":
+            return self.arange(len(values))
+        return self.asarray(np.asarray(values).nonzero()[0])
+
+    def blocks(self, n: int, width: int) -> list[slice]:
+        """Runs of rows to work on at once."""
+        return blocks(n, width, self.cells_at_once // 2)  # half, since these rows are float64
+
+    def any_nan(self, x: AnyArray) -> bool:
+        return 0 not in x.shape and math.isnan(x.min())
+
+    def or_zero(self, x: AnyArray) -> AnyArray:
+        """With 0 for NaN."""
+        missing = self.isnan(x)
+        return self.where(missing, 0, x) if self.maybe(missing) else x
 
     def diagonal_matrix(self, values: AnyArray) -> AnyArray:
         return values[..., None] * self.eye(values.shape[-1], values.dtype)
@@ -104,6 +123,9 @@ class OnNumPy(Namespace):
 
     def cumsum(self, x: AnyArray) -> AnyArray:
         return x.cumsum(-1)
+
+    def columns(self, x: AnyArray, index: AnyArray) -> AnyArray:
+        return x.take(index, -1)
 
     def squared_length(self, x: AnyArray) -> AnyArray:
         return np.vecdot(x, x) if x.size < FEW_CELLS else np.einsum("...i,...i", x, x)
@@ -186,6 +208,18 @@ class OnTorch(Namespace):
     def as_index(self, x: Tensor) -> Tensor:
         return x.int().long()
 
+    def columns(self, x: Tensor, index: Tensor) -> Tensor:
+        return x.index_select(-1, index)
+
+    def copy(self, x: Tensor) -> Tensor:
+        return x.clone()
+
+    def interp(self, x: Tensor, knots: Tensor, values: Tensor) -> Tensor:
+        right = torch.searchsorted(knots, x.contiguous(), right=True).clamp_max(len(knots) - 1)
+        left = (right - 1).clamp_min(0)
+        along = ((x - knots[left]) / (knots[right] - knots[left]).clamp_min(1e-300)).clamp(0, 1)
+        return values[left].lerp(values[right], along.masked_fill(x >= knots[-1], 1))
+
     def sort(self, x: Tensor) -> Tensor:
         return x.sort(-1).values
 
@@ -223,6 +257,11 @@ NUMPY: Any = OnNumPy()
 def on_device(device: torch.device) -> Any:
     """The functions for tensors on a device."""
     return OnTorch(device)
+
+
+def namespace_on(device: str | torch.device) -> Any:
+    """NumPy's for the CPU, and else torch's."""
+    return NUMPY if (device := torch.device(device)).type == "cpu" else on_device(device)
 
 
 def namespace(x: AnyArray) -> Any:

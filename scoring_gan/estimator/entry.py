@@ -12,9 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..fitting.sources import as_given
 from ..tables.chunks import Chunks, stacked
-from ..tables.columns import as_table
+from ..tables.columns import as_given, as_table
 
 # %% auto #0
 __all__ = ['TakesGaps', 'on_host', 'note_columns', 'with_fitted_columns']

@@ -23,6 +23,7 @@ import torch
 import torch.distributed as dist
 
 from ..base.arrays import Array, Index, require_real
+from ..base.namespaces import to_numpy
 from .entry import on_host
 from .model import ScoringGAN, warn_unless_converged
 from .settings import as_device, suitable_threads
@@ -196,12 +197,12 @@ class Shards:
         def own() -> Any:
             counts = None if self.held.all_counts is None else self.held.all_counts[self.table.own]
             sums, self.kept = self.local.total(replace(job, all_counts=counts), solver, label)
-            return sums
+            return to_numpy(sums)
 
         return add_up(self.table.processes.each(own))
 
     def total(self, job: Any, solver: Solver, label: str) -> tuple[Any, list[Any]]:
-        self.table.processes.one(0, lambda: (replace(job, all_counts=None), label))
+        self.table.processes.one(0, lambda: (to_numpy(replace(job, all_counts=None)), label))
         return self.serve(job, solver, label), self.kept
 
 

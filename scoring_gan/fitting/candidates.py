@@ -10,8 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.arrays import Array, Index, Mask, blocks, quantiles
+from ..base.arrays import Array, Index, Mask, quantiles
 from ..base.factors import spectrum
+from ..base.namespaces import NUMPY
 from .games import Outcome
 from scoring_gan.outliers.distances import (
     FEW_ROWS,
@@ -26,12 +27,13 @@ from ..tables.ties import Keys
 from ..tables.weights import fair_draw
 
 # %% auto #0
-__all__ = ['PILOT_ROWS', 'PILOT_ROWS_PER_COLUMN', 'ROWS_PER_COMPONENT', 'MOST_COMPONENTS', 'SPARSE', 'Candidate', 'components',
-           'candidate_of', 'with_scattered']
+__all__ = ['PILOT_ROWS', 'PILOT_ROWS_PER_COLUMN', 'ROWS_PER_COMPONENT', 'MOST_COMPONENTS', 'CELLS_PER_COLUMN', 'SPARSE',
+           'Candidate', 'has_cells', 'components', 'candidate_of', 'with_scattered']
 
 # %% ../../nbs/5_fitting/03_candidates.ipynb #56e884a9
 PILOT_ROWS, PILOT_ROWS_PER_COLUMN = 2000, 10  # Enough to judge the shape of a table
 ROWS_PER_COMPONENT, MOST_COMPONENTS = 12, 10
+CELLS_PER_COLUMN = 5  # Of the table, that a column needs besides to be regressed on the others
 SPARSE = 0.25  # A column with less than this share of its cells would slow the game to a crawl
 
 
@@ -55,21 +57,35 @@ class Candidate:
         size = max(
             PILOT_ROWS, PILOT_ROWS_PER_COLUMN * (self.rows.x.shape[1] + len(self.preprocessing.centres.means))
         )
-        return fair_draw(self.keys, size, self.rows.counts)
+        return self.drawn[:size]
 
-    @property
+    @cached_property
+    def drawn(self) -> Index:
+        """A fair draw of the rows, of which any first part is fair too."""
+        return fair_draw(self.keys, len(self.keys), self.rows.counts)
+
+    @cached_property
+    def pilot_residuals(self) -> Array:
+        return self.residuals.take(self.pilot, 0)
+
+    def pilot_cells(self) -> Array:
+        """The pilot rows' numeric columns, with gaps for sentinels, point masses and scattered errors."""
+        x = self.preprocessing.cells(self.rows.x.take(self.pilot, 0))
+        if self.scattered:
+            x[:, self.preprocessing.measured] += 0 * self.pilot_residuals
+        return np.asarray(x)
+
+    @cached_property
     def step(self) -> Array:
         """Between neighbouring values of each measurement, at its median and as transformed."""
         steps = self.preprocessing
-        middle = (
-            quantiles(self.rows.x[self.pilot], [0.5])[0]
-            if steps.transform.skewed.any()
-            else steps.transform.edge
-        )
+        skewed = steps.transform.skewed.any()
+        middle = quantiles(self.rows.x[self.pilot], [0.5])[0] if skewed else steps.transform.edge
         return (steps.ties.step * steps.transform.slope(middle))[steps.measured]
 
     @property
     def on_columns(self) -> bool:
+        """Whether the game is played on columns, and not on components."""
         return not len(self.projection.axes)
 
     def weights_in(self, game: Outcome) -> Array:
@@ -83,13 +99,20 @@ class Candidate:
     def played(self) -> tuple[Array, Mask]:
         """What to play the game on, and which rows those are. It has no columns if there is to be no game."""
         z = self.projection(self.residuals)
-        live = np.asarray(~np.isnan(z).all(1))
-        return (z if live.all() else z[live])[
-            :, : z.shape[1] * int(live.sum() >= FEW_ROWS * z.shape[1])
-        ], live
+        live = has_cells(z)
+        z = z if live.all() else z[live]
+        return z if len(z) >= FEW_ROWS * z.shape[1] else z[:, :0], live
+
+
+def has_cells(x: Array) -> Mask:
+    """For each row."""
+    live = np.asarray(~np.isnan(x[:, :1]).all(1))
+    live[~live] = ~np.isnan(x[~live]).all(1)
+    return live
 
 
 def components(residuals: Array) -> Projection:
+    """Onto the leading principal components."""
     (n, p), middle = residuals.shape, quantiles(residuals, [0.5])[0]
     median, upper = quantiles(np.abs(residuals - middle), [0.5, 0.9])
     scale = np.select([median > 0, upper > 0], [median, upper], np.inf)
@@ -107,13 +130,15 @@ def components(residuals: Array) -> Projection:
 def candidate_of(rows: Rows, keys: Keys, preprocessing: Preprocessing) -> Candidate:
     """With the centres fitted to these rows."""
     preprocessing, weights, residuals = preprocessing.fitted(rows)
-    n, seen = len(residuals), len(residuals) - np.isnan(residuals).sum(0)
-    columns = np.flatnonzero(seen >= min(n / 2, SPARSE * n + 5 * len(seen)))
+    n, seen = len(residuals), np.full(residuals.shape[1], len(residuals))
+    seen -= np.isnan(residuals).sum(0) if NUMPY.any_nan(residuals) else 0
+    columns = np.flatnonzero(seen >= min(n / 2, SPARSE * n + CELLS_PER_COLUMN * len(seen)))
     short = seen[columns].sum() < FEW_ROWS * len(columns) ** 2 or n < 2 * FEW_ROWS
     projection = components(residuals) if short else Projection.onto(columns)
     return Candidate(rows, keys, preprocessing, weights, residuals, projection)
 
 
 def with_scattered(old: Candidate, errors: ScatteredErrors) -> Candidate:
-    wrong = np.vstack([errors(old.residuals[rows])[0] for rows in blocks(*old.residuals.shape)])
+    """With gaps for the wrong cells."""
+    wrong = errors(old.residuals)[0]
     return replace(old, residuals=np.where(wrong, np.nan, old.residuals), scattered=errors)

@@ -5,66 +5,75 @@
 # %% ../../nbs/5_fitting/08_covariance.ipynb #3324e20c
 from __future__ import annotations
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
-from ..base.arrays import Array, blocks, quantiles
+from ..base.arrays import Array, quantiles
 from ..base.ellipse import HUGE, RIDGE, Ellipse, Moments, usable_spread
 from ..base.factors import FactorEllipse, diagonal_of, is_wide, law_of
+from ..base.namespaces import AnyArray, namespace, to_numpy
 from .eigenvalues import Shrunk, shrunk
 from .games import Solver
-from .sources import add_up, counts_of
+from .sources import Piece, add_up
 from ..outliers.distances import em_steps
-from ..outliers.membership import membership
+from ..outliers.membership import MOST_ODDS, membership
 from ..outliers.verdict import Evidence, OutlierTest
 from ..tables.columns import Table
 from ..tables.schema import Rows, Schema
 
 # %% auto #0
-__all__ = ['CAP', 'FEWEST_ROWS', 'EM_STEPS', 'covariance_factor', 'good_weights', 'gaussian_fit', 'Totals', 'Verdicts', 'joined',
-           'Judging', 'Estimate', 'GoodRows', 'stray_variances', 'estimate']
+__all__ = ['CAP', 'NODES', 'LAST_LOGIT', 'FEWEST_ROWS', 'EM_STEPS', 'covariance_factor', 'good_weights', 'gaussian_fit', 'Totals',
+           'Verdicts', 'joined', 'Judging', 'Estimate', 'GoodRows', 'stray_variances', 'estimate']
 
 # %% ../../nbs/5_fitting/08_covariance.ipynb #33942b19
 CAP = 1e-4
+NODES, LAST_LOGIT = 64, 20
+
+
+@functools.cache
+def _quadrature(cap: float) -> tuple[Array, Array]:
+    (nodes, weights), low = special.roots_legendre(NODES), special.logit(cap)
+    tail = special.expit(low + (LAST_LOGIT - low) * (nodes + 1) / 2)
+    return np.r_[cap, tail], np.r_[cap, (LAST_LOGIT - low) / 2 * weights * tail * (1 - tail)]
 
 
 def covariance_factor(p: int, dof: float, cap: float = CAP) -> float:
     """What to multiply the scatter by, to get the covariance with d² capped at an extreme quantile."""
     if math.isinf(dof):
         return 1.0
-    nodes, weights = np.polynomial.legendre.leggauss(64)
-    low, high = special.logit(cap), 20
-    tail = special.expit(low + (high - low) * (nodes + 1) / 2)
-    mass = np.r_[cap, (high - low) / 2 * weights * tail * (1 - tail)]
-    tail = np.r_[cap, tail]
-    return float((mass @ (p * stats.f.isf(tail, p, dof))) / (mass @ stats.chi2.isf(tail, p)))
+    tail, mass = _quadrature(cap)
+    return float((mass @ (p / special.fdtri(dof, p, tail))) / (mass @ special.chdtri(p, tail)))
 
 # %% ../../nbs/5_fitting/08_covariance.ipynb #89fe14c9
 FEWEST_ROWS = 100  # In a shorter table, a row still counts in full down to a p-value of 1%
 EM_STEPS = 6  # At least
 
 
-def good_weights(evidence: Evidence, strays: float, n: int) -> Array:
+def good_weights(evidence: Evidence, strays: float, n: int) -> AnyArray:
     """What each row of a table of n counts for."""
     chance = membership(evidence.log_p_mended, evidence.log_odds, strays)
-    return chance * np.minimum(1, max(n, FEWEST_ROWS) * np.exp(evidence.log_p_mended))
+    return chance * namespace(chance).exp(
+        (evidence.log_p_mended + math.log(max(n, FEWEST_ROWS))).clip(-MOST_ODDS, 0)
+    )
 
 
 def gaussian_fit(x: Array, weights: Array, shrinkage: float, written_out: bool = True) -> Ellipse:
     """Of weighted rows with gaps, and with its correlations shrunk linearly."""
-    middle, gaps = quantiles(x[weights >= weights.max() / 2], [0.5])[0], np.isnan(x)
     inflation, scale = shrinkage / (1 - shrinkage), math.sqrt(1 - shrinkage)
-    law = law_of(np.where(gaps, middle, x), weights, None, gaps.mean(0) + inflation, 0, written_out).scaled(
-        scale
-    )
-    for _ in range(max(EM_STEPS, em_steps(gaps)) * bool(gaps.any())):
-        given = law.given(x)
+    if not (gaps := np.isnan(x)).any():
+        return law_of(x, weights, None, inflation, 0, written_out).scaled(scale)
+    middle = quantiles(x[weights >= weights.max() / 2], [0.5])[0]
+    law = law_of(np.where(gaps, middle, x), weights, None, gaps.mean(0) + inflation, 0, written_out)
+    law, given = law.scaled(scale), None
+    for _ in range(max(EM_STEPS, em_steps(gaps))):
+        given = law.given(x, given)
         law = law_of(given.imputed, weights, given.doubt(weights), inflation, 0, written_out).scaled(scale)
     return law
 
@@ -111,21 +120,22 @@ class Judging:
     pilot: Ellipse | None  # The law that fills gaps; None if no moments are wanted
 
     def of(self, table: Table, rows: Rows, evidence: Evidence) -> tuple[Totals, Verdicts]:
-        chance, sums = membership(evidence.log_p, evidence.log_odds, self.strays), None
+        """From rows and their evidence, on any device."""
+        xp, sums = namespace(rows.x), None
+        chance = membership(evidence.log_p, evidence.log_odds, self.strays)
         if self.pilot:
-            x, weights = (
-                np.where(evidence.mended, np.nan, rows.x),
-                rows.counted(good_weights(evidence, self.strays, self.rows)),
-            )
-            for some in blocks(*x.shape):
-                sums = add_up([sums, self.pilot.given(x[some]).moments(weights[some])])
-        weight, bad = (float(rows.counted(part).sum()) for part in (np.ones(len(chance)), 1 - chance))
-        return Totals(weight, bad, Counter(table.marked), sums), Verdicts(evidence.log_p, chance)
+            weights = rows.counted(good_weights(evidence, self.strays, self.rows))
+            for some in xp.blocks(*rows.x.shape):
+                x, mended = rows.x[some], evidence.mended[some]
+                given = self.pilot.given(xp.where(mended, np.nan, x) if xp.maybe(mended) else x)
+                sums = add_up([sums, given.moments(weights[some])])
+        weight, bad = (rows.counted(part).sum() for part in (xp.ones_like(chance), 1 - chance))
+        weight, bad, sums, verdicts = to_numpy([weight, bad, sums, Verdicts(evidence.log_p, chance)])
+        return Totals(float(weight), float(bad), Counter(table.marked), sums), verdicts
 
-    def __call__(self, piece: Any, first: int, solver: Solver) -> tuple[Totals, Verdicts]:
-        table = self.schema.table(piece, first)
-        rows = self.schema.rows(table, piece, counts_of(self.all_counts, piece, first))
-        return self.of(table, rows, self.test(rows))
+    def __call__(self, piece: Piece, solver: Solver) -> tuple[Totals, Verdicts]:
+        table, rows = piece.read(self.schema, self.all_counts, self.test.namespace_on(solver.device))
+        return self.of(table, rows, self.test.evidence(rows))
 
 # %% ../../nbs/5_fitting/08_covariance.ipynb #6dc677bc
 @dataclass(frozen=True)
@@ -185,10 +195,9 @@ def _unshrunk(
 ) -> tuple[Array, Array, float]:
     """The centre, the scatter of the columns that vary or only its diagonal, and the factor."""
     law, varies = test.distance.law, test.preprocessing.varies
-    location, factor = (
-        origin.copy(),
-        covariance_factor(len(law.location), 1 / law.eta if law.eta else math.inf),
-    )
+    location, factor = origin.copy(), 1.0
+    if law.eta and not (moments and test.preprocessing.as_given):
+        factor = covariance_factor(len(law.location), 1 / law.eta)
     if moments:
         location, covariance = moments.about(origin)
         covariance = diagonal_of(covariance)[varies] if wide else covariance[np.ix_(varies, varies)]
@@ -227,11 +236,11 @@ def estimate(
         return Estimate(law.scaled(unit), factor)
 
     counted = good.weights > 1e-9 * good.weights.max()
-    rows, shares = (
-        good.x[counted].clip(-HUGE, HUGE) - location[varies],
-        good.weights[counted] / good.weights.sum(),
-    )
-    rows, own = unit * (rows - shares @ rows), np.zeros(len(varies))
+    rows, shares = good.x[counted].clip(-HUGE, HUGE), good.weights[counted] / good.weights.sum()
+    rows -= location[varies]
+    rows -= shares @ rows
+    rows *= unit
+    own = np.zeros(len(varies))
     own[~varies] = constants / factor
     if centred:
         offset, location = location / math.sqrt(factor), 0 * location

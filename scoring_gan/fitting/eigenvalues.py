@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from ..base.arrays import Array
+from ..base.arrays import CACHE_CELLS, Array
 from ..base.factors import spectrum
 
 # %% auto #0
@@ -27,16 +27,21 @@ LEAST_EIGENVALUE = 1e-3  # For a direction in which a very short table has no sp
 
 def held_out_variances(scores: Array, p: int) -> Array:
     """Along each of p eigenvectors, from centred rows in the coordinates of the leading ones."""
-    (n, rank), widths = scores.shape, (scores**2).sum(0)
-    order = (scores**2).sum(1).round(9).argsort()  # by length, so that the rows' order does not matter
-    hands = np.vstack([scores[order], np.zeros((-n % FOLDS, rank))]).reshape(-1, FOLDS, rank)
-    deals, hand = np.arange(min(FOLDS, math.ceil(DEALT_EIGENVALUES / rank)))[:, None], np.arange(len(hands))
+    (n, rank), widths = scores.shape, np.einsum("ij,ij->j", scores, scores)
+    order = (
+        np.einsum("ij,ij->i", scores, scores).round(9).argsort()
+    )  # by length, so that the rows' order does not matter
+    hands = np.concatenate([scores[order], np.zeros((-n % FOLDS, rank))])
+    deals, hand = min(FOLDS, math.ceil(DEALT_EIGENVALUES / rank)), np.arange(len(hands) // FOLDS)
+    deal, fold = np.divmod(np.arange(deals * FOLDS)[:, None], FOLDS)
     held, cosines = np.zeros((2, rank))
-    for fold in range(FOLDS):
-        gram = (own := hands[hand, (fold + deals * hand) % FOLDS]).swapaxes(1, 2) @ own
-        axes = np.linalg.eigh(np.diag(widths) - gram)[1][..., ::-1]
-        held += (gram @ axes * axes).sum(1).mean(0)
-        cosines += (axes.diagonal(0, 1, 2) ** 2).mean(0) / FOLDS
+    size = max(1, CACHE_CELLS // (max(len(hand), rank) * rank))
+    for some in (slice(first, first + size) for first in range(0, len(deal), size)):
+        own = hands.take(FOLDS * hand + (fold[some] + deal[some] * hand) % FOLDS, 0)
+        gram = own.swapaxes(1, 2) @ own
+        axes = np.linalg.eigh(np.diag(widths) - gram)[1]
+        held += np.einsum("kij,kij->j", gram @ axes, axes)[::-1] / deals
+        cosines += (axes[..., ::-1].diagonal(0, 1, 2) ** 2).sum(0) / len(deal)
     shown = max(0, min(p, n - 1 - math.ceil(n / FOLDS)))
     rest = max(LEAST_EIGENVALUE, (widths.sum() - held[:shown].sum()) / max(1, p - shown))
     held = optimize.isotonic_regression(np.r_[held[:shown], np.full(p - shown, rest)], increasing=False).x

@@ -10,68 +10,28 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import special
+from .beginning import Fitting, begin, counts_at
+from .concluding import conclude
+from .testing import outlier_test
 
-from ..base.arrays import GOLDEN, Array, Index, Mask, blocks, quantiles
-from ..base.ellipse import Ellipse
-from ..base.result import Round
-from .candidates import Candidate, candidate_of, with_scattered
+from .candidates import candidate_of, with_scattered
 from scoring_gan.fitting.covariance import (
-    GoodRows,
-    Judging,
     Verdicts,
-    estimate,
-    gaussian_fit,
-    good_weights,
-    joined,
-    stray_variances,
 )
 from .games import Outcome, Solver
 from scoring_gan.fitting.in_time import (
-    dependence_of,
     design_effects_in,
     with_evident_groups,
     with_evident_skew,
 )
 from .model import FittedModel
-from .review import Review, review, with_far_group
+from .review import Review, review
 from .revisions import revised
-from .sampling import sampling_of
-from .sources import Sample, Source
+from .sources import Source
 from .streaming import Weighing, feed_of
-from ..outliers.cells import fit_cells
-from ..outliers.clumps import Clump, find_clumps, record_among_gaps, repeated_records, which_clump
-from ..outliers.core import fit_core
-from scoring_gan.outliers.distances import (
-    FEW_ROWS,
-    DistanceTest,
-    distance_tails,
-    estimation_eta,
-    held_out,
-    overdispersion,
-    refit,
-)
-from scoring_gan.outliers.groups import (
-    GroupTest,
-    group_test,
-    polished,
-    total_odds,
-)
-from ..outliers.membership import describe_groups, stray_rate
-from ..outliers.verdict import FittedRows, OutlierTest, Shares
-from ..solver.solve import Feed
-from ..tables.categories import find_categories
-from ..tables.columns import require_fittable
-from ..tables.dates import find_dates
-from ..tables.preprocessing import Centres, Preprocessing
-from ..tables.schema import Rows, Schema
-from ..tables.ties import Keys, Ties, distinct_rows, find_ties, row_keys, sample_by_key
-from ..tables.transforms import Transform
-from ..tables.weights import as_counts, fair_draw
 
 # %% auto #0
-__all__ = ['CLUMP_ROWS', 'SEARCH_ROWS', 'ODDS_ROWS', 'FAR_WEIGHT', 'POLISH_GAPS', 'EM_CELLS', 'Result', 'Settings', 'Fitting',
-           'Fitted', 'fit_sources', 'fit_source']
+__all__ = ['Result', 'Settings', 'Fitted', 'fit_sources', 'fit_source']
 
 # %% ../../nbs/5_fitting/12_fit.ipynb #ec439fe1
 @dataclass(frozen=True)
@@ -85,116 +45,25 @@ class Settings:
     centred: bool = False  # Whether the estimate is about 0
 
 
-@dataclass(frozen=True)
-class Fitting:
-    """One table, on its way through a fit."""
+class Fitted(NamedTuple):
+    """A model, and its verdicts on the rows that are at hand."""
 
-    source: Source
-    sample: Sample
-    schema: Schema
-    rows: Rows  # Of the sample
-    keys: Keys
-    used: Index  # The distinct rows that are in no clump
-    repeated: Keys
-    clumps: list[Clump]
-    candidate: Candidate
-    on_all_rows: bool = False  # Whether a long or weighted table has come to its last game
-    feed: Feed | None = None  # For that game
-    may_trust: bool = True  # Not if a fair draw had too few rows for that, however many light ones there are
-    design_effects: Array | None = None  # Of the numeric columns, if the rows are dependent in time
-    reviewed: Review | None = None  # Once no game is left to play
-
-
-CLUMP_ROWS = 2000  # That are searched for clumps
-SEARCH_ROWS = 8192  # Of a long table's sample, on which candidates are tried
-
-
-def _measured(x: Array, ties: Ties, schema: Schema) -> Mask:
-    varies = np.fmax.reduce(x) > np.fmin.reduce(x)
-    if not varies.any():
-        raise ValueError(
-            "Every column is constant, so there is no spread to estimate. Add columns that vary."
-        )
-    free = ~np.isin(np.arange(x.shape[1]), [each.column for each in schema.categories])
-    if not (free & varies).any():
-        raise ValueError("Every column that varies is among the categories. Leave one out, to be measured.")
-    return free & (ties.levels != 1) if (free & (ties.levels != 1)).any() else free & varies
-
-
-def _ties_beside(x: Array, records: list[Clump]) -> tuple[Ties, list[Clump]]:
-    """The ties among the rows that are no copies of a record, and all the records."""
-    x = x[which_clump(records, x) < 0] if records else x
-    ties = find_ties(x)
-    if more := record_among_gaps(x, ties):
-        ties = find_ties(x[which_clump(more, x) < 0])
-    if len(x) < FEW_ROWS * x.shape[1]:  # too few rows to learn a column from part of its cells
-        ties = replace(ties, point_mass=np.full(x.shape[1], np.nan))
-    return ties, records + more
-
-
-def _counts_at(rows: Rows, some: Index | Mask | slice) -> Array | None:
-    return None if rows.counts is None else rows.counts[some]
-
-
-def _counts_once(counts: Array, keys: Keys, first: Index, used: Index) -> Array:
-    """Scaled for the `used` rows. A row that stands for its copies has the greatest of their counts."""
-    if len(first) < len(keys):
-        which, greatest = np.unique(keys, return_inverse=True)[1], np.zeros(len(keys))
-        np.maximum.at(greatest, which, counts)
-        counts = greatest[which]
-    return counts * (as_counts(counts[used]).max() / counts[used].max())
-
-
-def _begin(source: Source, settings: Settings) -> Fitting:
-    sample = source.sample()
-    require_fittable(table := sample.table)
-    x, p, keys = table.values, table.values.shape[1], row_keys(table.values)
-    if (filled := ~np.isnan(x).all(1)).sum() < 2:
-        raise ValueError("Only one row has any values. A spread needs at least two rows.")
-    first, copies = distinct_rows(x, keys)
-    clumps = repeated_records(x[first], copies) if copies.max() > 1 else []
-    ties, clumps = (Ties.none(p), clumps) if settings.plain else _ties_beside(x, clumps)
-    schema = Schema.of(
-        table, find_categories(table, sample.given, ties, None if settings.plain else settings.categories)
-    )
-    schema = replace(schema, dates=find_dates(table, sample.given))
-    measured, rows = _measured(x, ties, schema), schema.rows(table, sample.given, sample.counts)
-    if not settings.plain:
-        some, codes, *_ = rows.take(first[fair_draw(keys[first], CLUMP_ROWS, _counts_at(rows, first))])
-        clumps += find_clumps(
-            np.where(ties.is_sentinel(some), np.nan, some), measured & (ties.levels == 0), codes
-        )
-
-    used = first[((which_clump(clumps, x) < 0) & filled)[first]]
-    if rows.counts is not None:
-        if settings.solver.final:
-            raise ValueError("PaperGAN takes only equal weights and zeros. For others use ScoringGAN.")
-        rows = rows._replace(counts=_counts_once(rows.counts, keys, first, used))
-    keys, tried = rows.keys() if schema.categories else keys, used
-    if not sample.whole or rows.counts is not None:
-        tried = used[fair_draw(keys[used], max(SEARCH_ROWS, 30 * p), _counts_at(rows, used))]
-    steps = Preprocessing(
-        ties, schema.categories, measured, Transform.identity(p), Centres.none(measured.sum())
-    )
-    alike = rows if tried is used and len(used) == len(x) else rows.take(tried)._replace(counts=None)
-    candidate = candidate_of(alike, keys[tried], steps)
-    return Fitting(source, sample, schema, rows, keys, used, keys[first[copies > 1]], clumps, candidate)
+    model: FittedModel
+    verdicts: Verdicts
 
 # %% ../../nbs/5_fitting/12_fit.ipynb #ca76d1b4
-def _believed(seen: Review) -> bool:
-    """Whether the game's law stands for all the measurements."""
-    return seen.trusted and len(seen.candidate.projection.columns) == seen.candidate.residuals.shape[1]
-
-
 def _on_all_rows(state: Fitting, seen: Review, solver: Solver) -> Fitting:
-    old, rows = seen.candidate, state.rows.take(state.used)
+    old, rows = (
+        seen.candidate,
+        state.rows if len(state.used) == len(state.keys) else state.rows.take(state.used),
+    )
     new = replace(candidate_of(rows, state.keys[state.used], old.preprocessing), projection=old.projection)
     if errors := old.scattered:  # the game has seen more rows than the errors were learned on
         new = with_scattered(
-            new, replace(errors, law=seen.game.law) if seen.game and _believed(seen) else errors
+            new, replace(errors, law=seen.game.law) if seen.game and seen.believed else errors
         )
     feed = None
-    if seen.game and _believed(seen) and 2 * len(state.repeated) < len(state.used) and not state.sample.whole:
+    if seen.game and seen.believed and 2 * len(state.repeated) < len(state.used) and not state.sample.whole:
         weighing = Weighing(
             state.schema,
             new.preprocessing,
@@ -225,184 +94,6 @@ def _after(state: Fitting, game: Outcome | None, settings: Settings) -> Fitting:
         return replace(state, reviewed=replace(seen, trusted=seen.trusted and state.may_trust))
     return _on_all_rows(state, seen, solver)
 
-# %% ../../nbs/5_fitting/12_fit.ipynb #2485ab36
-ODDS_ROWS = 8000  # From which the law of the odds is read
-FAR_WEIGHT = 0.01
-POLISH_GAPS = 0.02  # The share of missing cells from which a mixture is polished
-
-
-def _law_and_groups(seen: Review, settings: Settings) -> tuple[DistanceTest, Array, GroupTest | None, Mask]:
-    """The test of distances, the rows' weights in it, the test of groups, and a draw of the rows in none."""
-    candidate, mixture, eta = seen.candidate, with_far_group(seen), settings.solver.eta
-    residuals, (n, p), counts = candidate.residuals, candidate.residuals.shape, candidate.rows.counts
-    drawn = fair_draw(candidate.keys, n, counts)
-    if seen.game and _believed(seen):
-        law, weights = seen.game.law, candidate.weights_in(seen.game)
-        if mixture and np.isnan(residuals).mean() > POLISH_GAPS:
-            weights = np.zeros(n)
-            mixture, weights[drawn] = polished(mixture, residuals[drawn])
-            law = mixture.good
-    log_odds = np.full(n, -np.inf)
-    asked = drawn[: max(ODDS_ROWS, len(candidate.pilot))] if _believed(seen) else slice(None)
-    if mixture:
-        log_odds[asked] = total_odds(mixture.compare(residuals[asked])[0])
-    groups = group_test(mixture, log_odds[asked if _believed(seen) else drawn]) if mixture else None
-    good = special.expit(log_odds) < (log_odds.argsort().argsort() * GOLDEN + 0.5) % 1
-    if not (seen.game and _believed(seen)):
-        kept, far, fair = special.expit(-log_odds) * ~seen.far(), int((seen.far() & good)[drawn].sum()), None
-        if counts is not None:
-            fair = np.isin(np.arange(n), drawn[kept[drawn] >= min(0.5, kept[drawn].max())])
-        kept = candidate.rows.counted(kept)
-        return *refit(residuals, kept, candidate.step, eta, not settings.plain, far, fair), groups, good
-
-    some = candidate.pilot[good[candidate.pilot] & ~seen.apart]
-    given, support = law.given(residuals[some]), float(weights.sum())
-    if law.eta:
-        weights = weights * np.concatenate([law.given(residuals[rows]).pull for rows in blocks(n, p)])
-    tails = distance_tails(
-        held_out(given.d2, weights[some] / support, 0),
-        given.seen,
-        p,
-        estimation_eta(support, p, 0),
-        law.eta,
-        eta,
-    )
-    return DistanceTest(law, support, 0, 0, tails), weights, groups, good
-
-
-def _outlier_test(state: Fitting, seen: Review, settings: Settings) -> OutlierTest:
-    candidate, pilot, steps = seen.candidate, seen.candidate.pilot, seen.candidate.preprocessing
-    distance, in_law, groups, good = _law_and_groups(seen, settings)
-    weights, order = np.column_stack([candidate.in_centres, in_law, 0 * in_law]), candidate.keys.argsort()
-    test = OutlierTest(
-        steps,
-        distance,
-        None,
-        candidate.scattered,
-        groups,
-        state.clumps,
-        None,
-        1,
-        Shares(1, 1, 1, 1),
-        FittedRows.none(),
-    )
-    if not settings.plain:
-        rows, residuals = test.labelled(candidate.rows.take(pilot)), candidate.residuals[pilot]
-        own = in_law[pilot] / rows.counted(np.ones(len(pilot)))
-        x, kept = steps.cells(rows.x).copy(), np.where(own > 1e-9, 1, FAR_WEIGHT) * good[pilot]
-        x[:, steps.measured] += 0 * residuals
-        cells, weights[pilot, 2] = fit_cells(
-            x,
-            test.labels(rows),
-            steps.transform,
-            steps.ties,
-            kept,
-            distance.shrinkage,
-            design_effects=1 if state.design_effects is None else state.design_effects,
-        )
-        dispersion = 1 if seen.trusted else overdispersion(distance.law.given(residuals), own * good[pilot])
-        core = fit_core(x[good[pilot]]) if dispersion > 1 else None
-        test = replace(test, cells=cells, core=core, dispersion=dispersion, shares=Shares.of(dispersion))
-    if (effects := state.design_effects) is not None:
-        test = replace(test, dependence=dependence_of(test, candidate, weights, effects, state.sample))
-    return replace(test, fitted=FittedRows(candidate.keys[order], weights[order]))
-
-# %% ../../nbs/5_fitting/12_fit.ipynb #efae1716
-EM_CELLS = 100_000  # From which the law that fills gaps, and the shrinkage, are learned
-
-
-class Fitted(NamedTuple):
-    """A model, and its verdicts on the rows that are at hand."""
-
-    model: FittedModel
-    verdicts: Verdicts
-
-
-def _level_centres(rows: Rows, x: Array, weights: Array, schema: Schema) -> list[Array]:
-    def centres(codes: Index, levels: int) -> Array:
-        sums = [
-            [
-                np.bincount(codes + 1, weights * part, levels + 1)[1:]
-                for part in (np.nan_to_num(column), ~np.isnan(column))
-            ]
-            for column in x.clip(-1e100, 1e100).T
-        ]
-        total, count = np.transpose(sums, (1, 2, 0))
-        return np.where(count > 0, total / count.clip(1e-300), np.nan)
-
-    return [
-        centres(codes, len(each.levels)) for each, codes in zip(schema.categories, rows.codes.T, strict=True)
-    ]
-
-
-def _good_rows(
-    state: Fitting, test: OutlierTest, x: Array, weights: Array, solver: Solver
-) -> tuple[GoodRows, Ellipse | None]:
-    """Those that set the shrinkage. Also the law that fills gaps, if the estimate needs the rows' moments."""
-    assert (seen := state.reviewed)
-    rows, used, law, steps = state.rows, state.used, test.distance.law, test.preprocessing
-    some = used[sample_by_key(state.keys[used], max(len(seen.candidate.pilot), EM_CELLS // x.shape[1]))]
-    pilot = None
-    if not (steps.as_given and (solver.dof or _believed(seen) and not law.eta)):
-        pilot = gaussian_fit(x[some], weights[some], test.distance.shrinkage, written_out=False)
-    if pilot and not steps.as_given:
-        filled, own = pilot.given(x[some]).imputed[:, steps.varies], weights[some]
-    else:
-        filled = law.given(x[some][:, steps.varies]).imputed
-        own = test.fitted.weights_of(rows.take(some))[:, 1]
-    share = len(some) / len(used) * rows.counted(np.ones(len(x))).sum() / state.sample.effective
-    return GoodRows(filled, own + 1e-250, min(1, share)), pilot
-
-
-def _conclude(state: Fitting, settings: Settings) -> Fitted:
-    assert (seen := state.reviewed)
-    test, rows, sample = _outlier_test(state, seen, settings), state.rows, state.sample
-    evidence, law, solver = test(rows), test.distance.law, settings.solver
-    fair = slice(None) if rows.counts is None else fair_draw(state.keys, len(state.keys), rows.counts)
-    strays = stray_rate(evidence.log_p[fair], evidence.log_odds[fair])
-    x = np.where(evidence.mended, np.nan, rows.x) if evidence.mended.any() else rows.x
-    weights = rows.counted(good_weights(evidence, strays, sample.effective)) + 1e-250
-    good, pilot = _good_rows(state, test, x, weights, solver)
-
-    schema = state.schema if test.dependence else replace(state.schema, dates=None)
-    judging = Judging(schema, test, strays, sample.effective, sample.all_counts, pilot)
-    if len(sample.numbers) == (sample.total if sample.all_counts is None else len(sample.all_counts)):
-        totals, verdicts = judging.of(sample.table, rows, evidence)
-    else:
-        totals, parts = state.source.total(judging, solver, "Judging")
-        verdicts = joined(parts)
-
-    still, origin = ~test.preprocessing.varies, pilot.location if pilot else np.zeros(x.shape[1])
-    usual = quantiles(x[:, still], [0.5])[0]
-    if not pilot:
-        origin[still] = usual
-    constants, shrinkage = (
-        stray_variances(x[:, still], usual, rows.counted(np.ones(len(x)))),
-        settings.shrinkage,
-    )
-    if shrinkage is None and settings.plain and not test.distance.shrinkage:
-        shrinkage = 0  # which alone follows a linear change of the columns
-    model = FittedModel(
-        schema=schema,
-        test=test,
-        strays=strays,
-        estimate=estimate(test, origin, totals.moments, good, constants, shrinkage, settings.centred),
-        dof=solver.dof or (1 / law.eta if law.eta else np.inf),
-        skewed=test.preprocessing.transform.skewed,
-        level_centres=_level_centres(rows, x, weights, state.schema),
-        groups=describe_groups(test, rows, evidence, sample.numbers),
-        rows=sample.total,
-        contamination=totals.bad / totals.weight,
-        marked=dict(totals.marked),
-        history=seen.game.history if seen.game else np.zeros((0, len(Round._fields))),
-        converged=not seen.game or seen.game.converged or seen.game.flat,
-    )
-    some = state.used[sample_by_key(state.keys[state.used], len(good.x))]
-    count = float(sample.effective * weights[state.used].sum() / rows.counted(np.ones(len(x))).sum())
-    return Fitted(
-        replace(model, sampling=sampling_of(count, x[some], weights[some], test, model.estimate)), verdicts
-    )
-
 # %% ../../nbs/5_fitting/12_fit.ipynb #b019f19b
 Result = TypeVar("Result")
 
@@ -416,6 +107,22 @@ def _attempt(step: Callable[..., Result], state: Any, *more: Any) -> Result | Ex
         return error
 
 
+def _begin(source: Source, settings: Settings) -> Fitting:
+    state = begin(source, settings.categories, settings.plain)
+    if settings.solver.final and state.rows.counts is not None:
+        raise ValueError("PaperGAN takes only equal weights and zeros. For others use ScoringGAN.")
+    return state
+
+
+def _conclude(state: Fitting, settings: Settings) -> Fitted:
+    seen = state.reviewed
+    assert seen
+    test, shrinkage = outlier_test(state, seen, settings.solver, settings.plain), settings.shrinkage
+    if shrinkage is None and settings.plain and not test.distance.shrinkage:
+        shrinkage = 0  # which alone follows a linear change of the columns
+    return Fitted(*conclude(state, seen, test, settings.solver, shrinkage, settings.centred))
+
+
 def fit_sources(sources: list[Source], settings: Settings) -> list[Fitted | Exception]:
     """Fit each table."""
     states = [_attempt(_begin, source, settings) for source in sources]
@@ -424,11 +131,9 @@ def fit_sources(sources: list[Source], settings: Settings) -> list[Fitted | Exce
     }:
         tables, counts = {}, {}
         for k, state in due.items():
-            candidate = state.candidate
-            tables[k], live = (
-                (candidate.residuals, slice(None)) if settings.solver.final else candidate.played()
-            )
-            counts[k] = _counts_at(candidate.rows, live)
+            candidate, final = state.candidate, settings.solver.final
+            tables[k], live = (candidate.residuals, slice(None)) if final else candidate.played()
+            counts[k] = counts_at(candidate.rows, live)
         pooled = [k for k, z in tables.items() if z.size and not due[k].feed]
         outcomes = settings.solver.play([tables[k] for k in pooled], None, [counts[k] for k in pooled])
         games = dict(zip(pooled, outcomes, strict=True))

@@ -46,7 +46,8 @@ def with_evident_groups(seen: Review) -> Review:
     """The review of a game on dependent rows, without the groups that chance may have made."""
     if not (mixture := seen.mixture):
         return replace(seen, trusted=False)
-    assert (times := seen.candidate.rows.times) is not None
+    times = seen.candidate.rows.times
+    assert times is not None
     log_odds = mixture.compare(seen.candidate.residuals[pilot := seen.candidate.pilot])[0]
     members = (log_odds > 0) & (log_odds == log_odds.max(1, keepdims=True))
     gain = np.logaddexp(0, log_odds).sum(0) + len(pilot) * np.log1p(-members.mean(0).clip(max=1 / 2))
@@ -83,22 +84,23 @@ def dependence_of(
 ) -> Dependence:
     """What the test needs in order to judge later rows."""
     rows, law = test.labelled(candidate.rows.take(pilot := candidate.pilot)), test.distance.law
-    assert (times := rows.times) is not None
+    times = rows.times
+    assert times is not None
     in_law, in_cells = weights[pilot, 1] / rows.counted(np.ones(len(pilot))), weights[pilot, 2]
-    steps, residuals = test.preprocessing, law.given(candidate.residuals[pilot]).imputed
+    steps, residuals = test.preprocessing, law.given(candidate.pilot_residuals).imputed
     b, levels = (frequencies(each, in_law, _kept(times, in_law)) for each in (residuals, steps.design(rows)))
     of_centres = (levels @ steps.centres.inverse * levels).sum(1) * candidate.in_centres.sum()
     span = np.full(2, np.nan)
     if not sample.whole:
-        assert (all_times := candidate.rows.times) is not None
+        all_times = candidate.rows.times
+        assert all_times is not None
         span = np.array([np.nanmin(all_times), np.nanmax(all_times)])
         effects = 1 + (effects - 1) * sample.total / len(sample.numbers)
     found = Dependence(effects, of_distances(law, b, of_centres), None, None, span)
     if not test.cells:
         return found
-    fit, x = test.cells.regressions, steps.cells(rows.x).copy()
-    x[:, steps.measured] += 0 * candidate.residuals[pilot]
-    design = fit.law.given(np.hstack([fit.basis(x), test.labels(rows)])).imputed
+    fit, x = test.cells.regressions, candidate.pilot_cells()
+    design = fit.law.given(fit.basis.design(x, test.labels(rows))).imputed
     b = frequencies(design, in_cells, _kept(times, in_cells))
     return replace(
         found, conditional=of_residuals(fit.law, b, fit.basis.sets), marginal=of_values(b[:, : x.shape[1]])

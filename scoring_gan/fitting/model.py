@@ -5,15 +5,17 @@
 # %% ../../nbs/5_fitting/10_model.ipynb #f77d1a65
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Array, Index, Mask, blocks
-from ..base.ellipse import student_log_density
+from ..base.arrays import Array, Index, Mask
+from ..base.ellipse import Conditioned, student_log_density
+from ..base.factors import FactorEllipse
+from ..base.namespaces import AnyArray, namespace, to_numpy
 from .covariance import Estimate
 from .sampling import Sampling
 from ..outliers.explanation import Diagnosis, diagnose
@@ -45,19 +47,23 @@ class FittedModel:
     converged: bool
     sampling: Sampling | None = None  # None in a file from before there were intervals
 
-    def read(self, X: Any, first: int = 0) -> tuple[Table, Rows]:
-        """Rows with the fitted table's columns. Those of an array are numbered from `first`."""
-        return (table := self.schema.table(X, first)), self.schema.rows(table, X)
+    def read(self, X: Any, first: int = 0, device: Any = "cpu") -> tuple[Table, Rows]:
+        """Rows with the fitted table's columns, on a device. Those of an array are numbered from `first`."""
+        table = self.schema.table(X, first, self.test.namespace_on(device))
+        return table, self.schema.rows(table, X)
 
-    def mahalanobis(self, x: Array) -> Array:
+    def _each_row(self, x: AnyArray, part: Callable[[Conditioned], AnyArray]) -> Array:
+        x = to_numpy(x) if isinstance(self.estimate.law, FactorEllipse) else x
+        parts = [part(self.estimate.law.given(x[rows])) for rows in namespace(x).blocks(*x.shape)]
+        return np.concatenate(to_numpy(parts))
+
+    def mahalanobis(self, x: AnyArray) -> Array:
         """Squared distances under the covariance."""
-        return (
-            np.concatenate([self.estimate.law.given(x[rows]).d2 for rows in blocks(*x.shape)])
-            / self.estimate.factor
-        )
+        return self._each_row(x, lambda given: given.d2) / self.estimate.factor
 
-    def impute(self, x: Array) -> Array:
-        return np.concatenate([self.estimate.law.given(x[rows]).imputed for rows in blocks(*x.shape)])
+    def impute(self, x: AnyArray) -> Array:
+        """With each gap at its regression on the rest of its row."""
+        return self._each_row(x, lambda given: given.imputed)
 
     def log_density(self, x: Array) -> Array:
         """Of the rows, with their gaps imputed."""
@@ -70,21 +76,19 @@ class FittedModel:
     def judge(self, table: Table, rows: Rows, level: float) -> Judgement:
         """At the log p-value `level`."""
         evidence = self.test(rows)
-        chance, flagged = (
-            membership(evidence.log_p, evidence.log_odds, self.strays),
-            np.flatnonzero(evidence.log_p < level),
-        )
+        chance = membership(evidence.log_p, evidence.log_odds, self.strays)
+        suspects = to_numpy(rows.take(flagged := np.flatnonzero(evidence.log_p < level)))
         unreadable, parts = np.zeros(rows.x.shape, bool), []
         for cell in table.unreadable:
             unreadable[cell] = True
-        for test, lines in self.test.pieces(rows.take(flagged), 3 * self.test.width) if len(flagged) else ():
+        for test, lines in self.test.pieces(suspects, 3 * self.test.width) if len(flagged) else ():
             some, narrower = flagged[lines], self.test.distance.law.spread[0] / test.distance.law.spread[0]
             own = Evidence._make(part[some] for part in evidence)
             groups = [replace(each, whitened=narrower * each.whitened) for each in self.groups]
-            parts.append((lines, diagnose(test, groups, rows.take(some), own, unreadable[some])))
+            parts.append((lines, diagnose(test, groups, suspects.take(lines), own, unreadable[some])))
         diagnosis = Diagnosis._make(in_row_order(parts)) if parts else Diagnosis.none(len(self.skewed))
         diagnosis.reasons[chance[flagged] >= 0.5] = "borderline"
-        return Judgement(self, table, rows, evidence, chance, flagged, diagnosis)
+        return Judgement(self, table, rows, evidence, chance, flagged, suspects, diagnosis)
 
 # %% ../../nbs/5_fitting/10_model.ipynb #79b08a95
 @dataclass(frozen=True)
@@ -97,17 +101,15 @@ class Judgement:
     evidence: Evidence
     membership: Array
     flagged: Index
-    diagnosis: Diagnosis  # Of the flagged rows
+    suspects: Rows  # The flagged rows, as NumPy arrays
+    diagnosis: Diagnosis  # Of those
 
     def verdict(self) -> pd.DataFrame:
         """A line for each row."""
         n = len(self.membership)
         outlier, reason, group = np.zeros(n, bool), np.full(n, "", object), np.full(n, -1)
-        outlier[self.flagged], reason[self.flagged], group[self.flagged] = (
-            True,
-            self.diagnosis.reasons,
-            self.diagnosis.groups,
-        )
+        outlier[self.flagged] = True
+        reason[self.flagged], group[self.flagged] = self.diagnosis.reasons, self.diagnosis.groups
         columns = {
             "distance": np.sqrt(self.model.mahalanobis(self.rows.x)),
             "p_value": np.exp(self.evidence.log_p),
@@ -123,17 +125,14 @@ class Judgement:
         found, categories = self.diagnosis, self.model.schema.categories
         cells: list[tuple[int, Hashable, Any, Any]] = []
         for line in np.flatnonzero(found.category >= 0).tolist():
-            category, code = (
-                categories[found.category[line]],
-                self.rows.codes[self.flagged[line], found.category[line]],
-            )
+            category, code = categories[found.category[line]], self.suspects.codes[line, found.category[line]]
             cells.append((line, category.name, category.levels[code], category.levels[found.level[line]]))
         lines, columns = np.nonzero(found.order)
         lines, columns = (
             part[found.order[lines, columns].argsort(kind="stable")] for part in (lines, columns)
         )
         rows, unreadable = self.flagged[lines], self.table.unreadable
-        seen = self.rows.x[rows, columns].tolist()
+        seen = self.suspects.x[lines, columns].tolist()
         if unreadable:
             seen = [
                 unreadable.get(cell, value)
@@ -152,19 +151,26 @@ class Judgement:
 
     def explanation(self) -> pd.DataFrame:
         """A line for each cell behind a flag, with what `in_order` needs."""
-        cells = pd.DataFrame(self._cells(), columns=["line", "column", "seen", "expected"]).sort_values(
-            "line", kind="stable"
+        cells = sorted(self._cells(), key=lambda cell: cell[0])
+        places, names, seen, expected = (
+            (list(each) for each in zip(*cells, strict=True)) if cells else ([],) * 4
         )
-        lines = cells.pop("line").to_numpy(int)
-        cells = cells if len(cells) else cells.astype({"seen": float, "expected": float})
-        cells.insert(0, "reason", self.diagnosis.reasons[lines])
-        log_p, grouped = self.evidence.log_p[self.flagged[lines]], self.diagnosis.groups[lines] >= 0
-        later = np.where(self.membership[self.flagged[lines]] >= 0.5, 2, grouped)
-        return cells.assign(log_p=log_p, later=later).set_axis(self.table.index[self.flagged[lines]])
+        rows = self.flagged[lines := np.array(places, int)]
+        columns = {
+            "reason": self.diagnosis.reasons[lines],
+            "column": names if cells else np.zeros(0, object),
+            "seen": seen,
+            "expected": expected,
+            "log_p": self.evidence.log_p[rows],
+            "later": np.where(self.membership[rows] >= 0.5, 2, self.diagnosis.groups[lines] >= 0),
+        }
+        return pd.DataFrame(columns, self.table.index[rows])
 
 
 def in_order(explanations: list[pd.DataFrame]) -> pd.DataFrame:
     """One explanation from those of several pieces: isolated errors, then groups, then borderline rows."""
-    lines = pd.concat(explanations)
-    lines = lines.iloc[np.lexsort([lines.log_p, lines.later])]
-    return lines.assign(p_value=np.exp(lines.log_p)).drop(columns=["log_p", "later"])
+    lines = pd.concat(explanations) if explanations[1:] else explanations[0]
+    lines = lines.take(np.lexsort([lines.log_p.to_numpy(), lines.later.to_numpy()]))
+    del lines["later"]
+    lines["p_value"] = np.exp(lines.pop("log_p").to_numpy())
+    return lines

@@ -6,13 +6,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from ..base.arrays import Array, Index, Mask
-from ..base.ellipse import Conditioned, Ellipse, student_log_density
+from ..base.ellipse import Conditioned, Ellipse, student_constant, student_log_density
 from .candidates import Candidate
 from .games import Outcome
 from scoring_gan.outliers.distances import (
@@ -26,17 +26,19 @@ from scoring_gan.outliers.groups import (
     MOST_CELLS,
     Mixture,
     evident,
+    reach,
     standing_apart,
     total_odds,
 )
-from ..outliers.tails import ROWS_PER_STRAGGLER, before_gap, log_tail
+from ..outliers.tails import ROWS_PER_STRAGGLER, count_apart, falling
 from ..solver.step import CAUTION
 from ..solver.value import MOST_NATS, UNSEEN
 
 # %% auto #0
 __all__ = ['TRUSTED_ROWS', 'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'OVERLAP_DISPERSION', 'FEW_MEMBERS', 'CLEAR_MAJORITY',
            'TELLING_GROUP', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING', 'CHOSEN_ROWS', 'NEAR_RELATION', 'LINE_TAILS',
-           'LINE_MODES', 'LINE_MISFIT', 'Review', 'is_elliptical', 'gain_over_mixture', 'review', 'with_far_group']
+           'LINE_MODES', 'LINE_STEPS', 'LINE_MISFIT', 'Review', 'is_elliptical', 'gain_over_mixture', 'review',
+           'with_far_group']
 
 # %% ../../nbs/5_fitting/04_review.ipynb #bc785f3d
 TRUSTED_ROWS, TRUSTED_ROWS_PER_COLUMN, TRUSTED_DISPERSION = 150, 20, 1.1
@@ -50,14 +52,17 @@ CHOSEN_ROWS = 6  # With so many rows a column, a law that chooses its rows can o
 NEAR_RELATION = 0.02  # Of a column's spread. What differs by less is left to the test of cells.
 
 
-def _sizes(candidate: Candidate, game: Outcome, rows: Index | slice) -> Array:
+def _sizes(
+    candidate: Candidate, game: Outcome, rows: Index | slice, given: Conditioned | None = None
+) -> Array:
     """The log mean square of some rows, held out, and with a step of rounding in each cell."""
     law, rounding = game.law, 0.0
     if candidate.on_columns:
         rounding = float(np.mean((candidate.step[candidate.projection.columns] / law.spread) ** 2))
     if game.dispersion > TRUSTED_DISPERSION:
         law = Ellipse.of(law.location, law.scatter + np.diag((NEAR_RELATION * law.spread) ** 2), law.eta)
-    given = law.given(candidate.projection(candidate.residuals[rows]))
+    if not (given and given.law is law):
+        given = law.given(given.x if given else candidate.projection(candidate.residuals[rows]), given)
     shares = candidate.weights_in(game)[rows] * given.pull / game.weights.sum()
     return np.log(held_out(given.d2, shares, 0) / given.seen.clip(1) + rounding + 1e-30)
 
@@ -74,6 +79,12 @@ class Review:
     log_odds: Array  # That each pilot row is in any unit of the discriminator
     edge: float  # The size beyond which a row stands apart by its distance
 
+    @property
+    def believed(self) -> bool:
+        """Whether the game's law stands for all the measurements."""
+        return self.trusted and len(self.candidate.projection.columns) == self.candidate.residuals.shape[1]
+
+    @cached_property
     def far(self) -> Mask:
         """Which of all the rows stand apart by their distance."""
         candidate, far = self.candidate, np.zeros(len(self.candidate.residuals), bool)
@@ -82,11 +93,13 @@ class Review:
         return far | candidate.far
 
 
-def is_elliptical(candidate: Candidate, game: Outcome, pilot: Array) -> bool:
+def is_elliptical(candidate: Candidate, game: Outcome) -> bool:
+    """Whether the good rows are so as they are, and many enough to tell."""
     steps, (n, p) = candidate.preprocessing, candidate.residuals.shape
     altered = steps.transform.skewed | (steps.ties.levels > 0) | ~np.isnan(steps.ties.point_mass)
     many = candidate.on_columns and n >= max(TRUSTED_ROWS, TRUSTED_ROWS_PER_COLUMN * p)
-    allowed = TRUSTED_DISPERSION + GAPPY_DISPERSION * np.isnan(pilot).mean()
+    gaps = np.isnan(candidate.pilot_residuals)
+    allowed = TRUSTED_DISPERSION + GAPPY_DISPERSION * np.count_nonzero(gaps) / gaps.size
     return bool(
         many
         and game.weights.mean() > 0.5
@@ -99,11 +112,14 @@ def gain_over_mixture(log_ratios: Array, given: Conditioned, log_odds: Array) ->
     """The nats by which a density, `log_ratios` above the game's law, beats that law with its units."""
     gains = log_ratios - np.logaddexp(0, log_odds) - np.log1p(-special.expit(log_odds).mean())
     # The units say nothing of rows that are beyond the discriminator's sight, or at its edge.
-    seen = log_tail(given.d2, given.seen.clip(1), 1 / max(given.law.eta, 1e-6)) > special.log_ndtr(1 - UNSEEN)
+    seen = (
+        given.d2 < reach(given.seen, np.array([1 / max(given.law.eta, 1e-6)]), special.ndtr(1 - UNSEEN))[:, 0]
+    )
     return float(gains[seen].clip(-MOST_NATS, MOST_NATS).sum())
 
 
 LINE_TAILS, LINE_MODES = np.array([0.01, 0.1, 0.2, 0.35, 0.6]), np.linspace(-0.8, 0.8, 9)
+LINE_STEPS = 5  # Of EM
 LINE_MISFIT = 0.003  # Nats a row, by which a two-piece law may miss a smooth one
 
 
@@ -111,16 +127,17 @@ def _own_law_along_a_line(given: Conditioned, log_odds: Array) -> Array:
     """Log ratios to the game's law, for the best two-piece Student t along the units' main direction."""
     y = given.whitened.clip(-1e6, 1e6)
     z = y @ np.linalg.eigh((y.T * special.expit(log_odds)) @ y)[1][:, -1]
-    centred, eta = z - LINE_MODES[:, None], LINE_TAILS[:, None, None]
-    squares, right, variances = centred**2, centred > 0, np.ones(1)
-    for _ in range(5):  # EM
-        pulled = squares * (1 + eta) / (1 + eta * squares / variances)
-        roots = np.cbrt([(pulled * side).mean(-1, keepdims=True) + 1e-12 for side in (~right, right)])
-        scales = roots * np.sqrt(roots.sum(0))
-        variances = np.where(right, scales[1], scales[0]) ** 2
-    densities = (student_log_density(squares / variances, 1, eta) - np.log(scales.mean(0))).reshape(
-        -1, len(z)
-    )
+    centred, eta = (z - LINE_MODES[:, None]).astype(np.float32), LINE_TAILS[:, None, None]
+    sides = np.stack([centred <= 0, centred > 0], 1) * centred[:, None] ** 2  # (modes, 2, n): the squares
+    scales = np.ones((len(LINE_TAILS), len(LINE_MODES), 2))
+    for turn in range(LINE_STEPS + 1):
+        bases = 1 + ((eta / scales**2).astype(np.float32).swapaxes(0, 1) @ sides).swapaxes(0, 1)
+        if turn < LINE_STEPS:
+            pulled = (1 / bases.swapaxes(0, 1) @ sides.swapaxes(1, 2)).swapaxes(0, 1) * (1 + eta) / len(z)
+            roots = np.cbrt(pulled + 1e-12)
+            scales = roots * np.sqrt(roots.sum(-1, keepdims=True))
+    constants = student_constant(1, 0.5 / eta) - np.log(scales.mean(-1, keepdims=True))
+    densities = (constants - (0.5 / eta + 0.5) * np.log(bases)).reshape(-1, len(z))
     return np.asarray(densities[densities.sum(1).argmax()] - student_log_density(z**2, 1, given.law.eta))
 
 
@@ -152,8 +169,9 @@ def _edge(sizes: Array, game: Outcome) -> float:
     """The size in the gap before the far rows, or infinity if there is none."""
     ordered, p = np.sort(sizes), len(game.law.location)
     doubt = game.dispersion * (1 + CHOSEN_ROWS * p / len(ordered))
-    gap = partial(before_gap, ordered[:, None], np.array([len(ordered)]), p)
-    inside = min(gap(MINORITY, doubt)[0], gap(1.5 / len(ordered), game.dispersion)[0])  # one row is no choice
+    largest, count = falling(np.exp(ordered))
+    alone = count_apart(largest, count, p, 1.5 / len(ordered), game.dispersion)  # one row is no choice
+    inside = len(ordered) - max(count_apart(largest, count, p, MINORITY, doubt)[0], alone[0])
     if inside == len(ordered):
         return np.inf
     return float(ordered[inside - 1] + ordered[inside + (len(ordered) - inside) // ROWS_PER_STRAGGLER]) / 2
@@ -171,20 +189,17 @@ def _apart_on_a_line(mixture: Mixture, given: Conditioned, log_odds: Array, game
 
 def review(candidate: Candidate, game: Outcome | None) -> Review:
     """`game` is None if the table is too short for one."""
-    residuals = candidate.residuals[candidate.pilot]
+    residuals = candidate.pilot_residuals
     n, nowhere = len(residuals), np.full(len(residuals), -np.inf)
     if not game or game.flat:
         return Review(candidate, game, False, None, nowhere > 0, nowhere, np.inf)
-    trusted, given = (
-        is_elliptical(candidate, game, residuals),
-        game.law.given(candidate.projection(residuals)),
-    )
-    edge = _edge((sizes := _sizes(candidate, game, candidate.pilot))[given.seen > 0], game)
+    trusted, given = is_elliptical(candidate, game), game.law.given(candidate.projection(residuals))
+    edge = _edge((sizes := _sizes(candidate, game, candidate.pilot, given))[given.seen > 0], game)
     if not game.groups:
         return Review(candidate, game, trusted, None, sizes > edge, nowhere, edge)
 
     mixture = Mixture(candidate.projection, game.law, game.groups, game.log_shares)
-    log_odds, d2, seen = mixture.compare(residuals)
+    log_odds, d2, seen = mixture.compare(residuals, given)
     total, real, apart = total_odds(log_odds), evident(log_odds), np.zeros(len(game.groups), bool)
     bad = special.expit(total).mean()
     overlap = np.mean(special.expit(-total) * special.expit(total + CAUTION))  # good rows that are discounted
@@ -193,11 +208,12 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
     trusted = bool(trusted and earned and bad < 0.5 and clear)
     if real.any():
         blurred = _blurred(proposed := mixture.only(real), candidate, trusted)
-        d2 = d2[:, real] if blurred is proposed else blurred.compare(residuals)[1]
+        d2 = d2[:, real] if blurred is proposed else blurred.compare(residuals, given)[1]
         by_chance = 1 + FEW_MEMBERS / special.expit(log_odds[:, real]).sum(0)
         widening = game.dispersion * (1 + OVERLAP_DISPERSION * overlap * by_chance)
         apart[real] = standing_apart(blurred, log_odds[:, real], d2, seen, widening)
-        apart[real] |= _apart_on_a_line(blurred, given, log_odds[:, real], game)
+        if not apart[real].all():
+            apart[real] |= _apart_on_a_line(blurred, given, log_odds[:, real], game)
     large = np.bincount(log_odds.argmax(1), total > 0, len(real)) >= LEAST_OVERLAPPING * n
     rest = total_odds(log_odds[:, apart]) <= 0
     if trusted and (real & large & ~apart).any() and game.value < bad:
@@ -217,7 +233,7 @@ def with_far_group(seen: Review) -> Mixture | None:
     candidate, mixture = seen.candidate, seen.mixture
     if not seen.game or seen.game.flat or candidate.on_columns:
         return mixture
-    z, good, far = candidate.residuals[candidate.pilot], seen.game.law, seen.far()[candidate.pilot]
+    z, good, far = candidate.pilot_residuals, seen.game.law, seen.far[candidate.pilot]
     if mixture:
         far &= total_odds(mixture.compare(z)[0]) <= 0
     if far.sum() < FEWEST_MEMBERS or far.mean() >= MINORITY:

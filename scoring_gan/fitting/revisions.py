@@ -99,7 +99,7 @@ def _straightened(seen: Review, eta: float | None) -> Candidate | None:
     new = replace(steps, transform=straighten(np.where(steps.measured & (steps.ties.levels == 0), x, np.nan)))
     if (new.transform.skewed == steps.transform.skewed).all():
         return None
-    elliptical = seen.game and not seen.game.flat and is_elliptical(old, seen.game, old.residuals[old.pilot])
+    elliptical = seen.game and not seen.game.flat and is_elliptical(old, seen.game)
     if (
         elliptical
         and len(old.projection.columns) == steps.measured.sum()
@@ -109,7 +109,7 @@ def _straightened(seen: Review, eta: float | None) -> Candidate | None:
     far = (
         not old.on_columns
         and seen.apart.mean() >= TELLING_GROUP
-        and seen.far() | np.isin(np.arange(len(old.residuals)), old.pilot[seen.apart])
+        and seen.far | np.isin(np.arange(len(old.residuals)), old.pilot[seen.apart])
     )
     return replace(candidate_of(old.rows, old.keys, new), transforms=old.transforms + 1, far=far)
 
@@ -118,7 +118,7 @@ def _on_components(seen: Review) -> Candidate | None:
     old, (n, p) = seen.candidate, seen.candidate.residuals.shape
     if seen.mixture or not old.on_columns or not ROWS_PER_COMPONENT <= n < MANY_ROWS * p:
         return None
-    return replace(old, projection=components(old.residuals), far=seen.far())
+    return replace(old, projection=components(old.residuals), far=seen.far)
 
 
 def revised(seen: Review, eta: float | None, plain: bool) -> Candidate | None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from ..base.arrays import Array, Mask
 from ..base.ellipse import HUGE, RIDGE
@@ -35,7 +35,7 @@ TAILS = special.expit(np.linspace(-30, 12, 400))  # The integrands are smooth in
 
 def radial_moments(p: int, eta: float, cap: float) -> tuple[float, float]:
     """The mean of d²/p, and the kurtosis, if rows with p-values below `cap` count for less."""
-    r, counts = stats.f.isf(TAILS, p, 1 / max(eta, 1e-6)), np.minimum(1, TAILS / cap)
+    r, counts = 1 / special.fdtri(1 / max(eta, 1e-6), p, TAILS), np.minimum(1, TAILS / cap)
     mass = TAILS * (1 - TAILS) / (TAILS @ (1 - TAILS))
     mean = mass @ (counts * r) / (mass @ counts)
     return float(mean), float((1 + mass @ (counts * (r / mean - 1)) ** 2) / (1 + 2 / p))
@@ -74,12 +74,12 @@ def variances_among(
         shares @ (u * m * (1 - f)),
     )
 
-    pairs, squared = (seen.T * shares) @ seen, shares**2 / (shares @ shares)
+    pairs, squared = (seen.T * shares) @ (1.0 * seen), shares**2 / (shares @ shares)
     over = np.where(pairs > 1.5 * shares.max(), 1 / pairs.clip(1e-100) ** 2, np.inf)
     z = x / np.sqrt((shares * u) @ x**2 / pairs.diagonal().clip(1e-100)).clip(1e-150)
     of_spread = (u[:, None] * (z**2 - m[:, None]) / b + (u * m - 1)[:, None] / c) * seen
     lead, rho = (z**2).T * (squared * u**2), correlation
-    third, fourth = (lead * z.T) @ z, (lead * z.T**2) @ seen
+    third, fourth = (lead * z.T) @ z, (lead * z.T**2) @ (1.0 * seen)
     of_pairs = (1 + rho**2 / 2) * (lead @ z**2) - rho * (third + third.T) + rho**2 / 4 * (fourth + fourth.T)
     return Variances(
         ((squared * u**2) @ x**2 / a**2).clip(1e-300) * over.diagonal(),

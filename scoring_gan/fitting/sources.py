@@ -8,14 +8,16 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 import torch
 
 from ..base.arrays import Array, Index, subsample
+from ..base.namespaces import NUMPY, namespace_on
 from .games import Solver
 from scoring_gan.tables.chunks import (
     Chunks,
@@ -26,17 +28,36 @@ from scoring_gan.tables.chunks import (
     sample_table,
     stacked,
 )
-from ..tables.columns import Table, as_table
+from ..tables.columns import Table, as_given, as_table
 from ..tables.limits import require_within_limits
+from ..tables.schema import Rows, Schema
 from ..tables.weights import checked_counts, priority_sample, weighty_rows
 
 # %% auto #0
-__all__ = ['WHOLE', 'Job', 'Sample', 'Source', 'counts_of', 'add_up', 'as_given', 'whole_sample', 'Local']
+__all__ = ['Result', 'RESIDENT_CELLS', 'WHOLE', 'Piece', 'Job', 'Sample', 'Source', 'add_up', 'whole_sample', 'Local',
+           'with_fallback']
 
 # %% ../../nbs/5_fitting/02_sources.ipynb #ea660c98
+@dataclass
+class Piece:
+    """A run of rows. It is converted and sent to a device once, however many jobs read it."""
+
+    given: Any
+    first: int  # The position of its first row
+    _read: tuple[Table, Rows] | None = None
+
+    def read(self, schema: Schema, all_counts: Array | None, xp: Any) -> tuple[Table, Rows]:
+        """As numbers in a namespace, with its part of the whole table's counts."""
+        if not self._read:
+            table = schema.table(self.given, self.first, xp)
+            counts = None if all_counts is None else all_counts[self.first : self.first + len(table.index)]
+            self._read, self.given = (table, schema.rows(table, self.given, counts)), None
+        return self._read
+
+
 class Job(Protocol):
-    def __call__(self, piece: Any, first: int, solver: Solver) -> tuple[Any, Any]:
-        """The sums over a piece that starts at row `first`, and what to keep of it."""
+    def __call__(self, piece: Piece, solver: Solver) -> tuple[Any, Any]:
+        """The sums over a piece, on the solver's device or the host, and what to keep of it."""
 
 
 @dataclass(frozen=True)
@@ -67,25 +88,15 @@ class Source(Protocol):
         """The job's sums over all the rows, and what it kept of the pieces that are at hand."""
 
 
-def counts_of(all_counts: Array | None, piece: Any, first: int) -> Array | None:
-    """Of the piece that starts at row `first`."""
-    return None if all_counts is None else all_counts[first : first + len(piece)]
-
-
 def add_up(parts: list[Any]) -> Any:
     """The sum of those that are not None; None if there are none."""
     parts = [part for part in parts if part is not None]
     return functools.reduce(operator.add, parts) if parts else None
 
 
+Result = TypeVar("Result")
+RESIDENT_CELLS = 2**29  # A table of up to 4 GB stays on a GPU from one job to the next
 WHOLE = 1.5  # A table of up to so many samples' rows is held whole
-
-
-def as_given(X: Any) -> Any:
-    """Another library's DataFrame as pandas', and a masked array with NaN."""
-    if not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):
-        return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
-    return np.ma.filled(X.astype(np.float64), np.nan) if isinstance(X, np.ma.MaskedArray) else X
 
 
 def whole_sample(X: Any) -> Sample:
@@ -108,6 +119,7 @@ class Local:
     X: Any
     in_pieces: bool = True  # Whether a long one may be
     sample_weight: Any = None
+    _resident: list[Piece] = field(default_factory=list, init=False)
 
     def _most_held(self, n: int, p: int) -> int:
         return sample_rows(p) if self.in_pieces and p and n > WHOLE * sample_rows(p) else n
@@ -139,10 +151,36 @@ class Local:
         rows, head = sample_of(as_chunks(X), held)
         return Sample(rows, sample_table(rows, head), subsample(len(X), held), len(X))
 
+    def _pieces(self, xp: Any, label: str) -> Iterator[Piece]:
+        if self._resident:
+            yield from self._resident
+            return
+        chunks, pieces = self._chunks(), []
+        stays = xp is not NUMPY and math.prod(chunks.shape) <= RESIDENT_CELLS
+        for first, given in chunks.pieces(label, xp) if len(chunks) else ():
+            yield (piece := Piece(given, first))
+            pieces += [piece] * stays
+        self._resident.extend(pieces)
+
     def total(self, job: Job, solver: Solver, label: str) -> tuple[Any, list[Any]]:
-        chunks, sums, kept = self._chunks(), None, []
-        for first, piece in chunks.pieces(label) if len(chunks) else ():
-            more, part = job(piece, first, solver)
-            sums = add_up([sums, more])
-            kept.append(part)
-        return sums, kept
+        def on(solver: Solver) -> tuple[Any, list[Any]]:
+            sums, kept = None, []
+            if (xp := namespace_on(solver.device)) is NUMPY:
+                self._resident.clear()
+            for piece in self._pieces(xp, label):
+                more, part = job(piece, solver)
+                sums = add_up([sums, more])
+                kept.append(part)
+            return sums, kept
+
+        return with_fallback(on, solver)
+
+
+def with_fallback(work: Callable[[Solver], Result], solver: Solver) -> Result:
+    """On the solver's device, or on the CPU if the device was not the user's choice and fails."""
+    try:
+        return work(solver)
+    except RuntimeError:
+        if solver.kind == "cpu" or not solver.may_use_cpu:
+            raise
+    return work(replace(solver, device="cpu"))

@@ -6,25 +6,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-import torch
-from ..base.namespaces import NUMPY, moved, namespace, on_device, to_numpy
 
-from ..base.arrays import Array, blocks
+from ..base.arrays import Array
 from ..base.ellipse import Ellipse
-from ..base.gaps import has_gaps
 from ..base.modes import full_float32
+from ..base.namespaces import AnyArray, moved, namespace, namespace_on
 from .games import Solver
-from .sources import Source, add_up, counts_of
+from .sources import Piece, Source, add_up
 from ..outliers.clumps import Clump, which_clump
 from ..outliers.scattered import ScatteredErrors
 from ..solver.lens import Sentry
 from ..solver.solve import Feed, chunk_rows
 from ..solver.step import Sums
 from ..tables.preprocessing import Preprocessing
-from ..tables.schema import Schema
+from ..tables.schema import Rows, Schema
 from ..tables.ties import Keys
 
 # %% auto #0
@@ -47,31 +44,35 @@ class Weighing:
     all_counts: Array | None
     sentry: Sentry | None = None  # The players, as they are in this round
 
-    def residuals(self, piece: Any, first: int) -> tuple[Array, Array]:
-        """Of the rows that take part, and their counts."""
-        steps, table = self.preprocessing, self.schema.table(piece, first)
-        rows = self.schema.rows(table, piece, counts_of(self.all_counts, piece, first))
-        if rows.counts is not None:
-            rows = rows.take(rows.counts > LEAST_COUNT)
-        if self.clumps or len(self.repeated):
-            rows = rows.take((which_clump(self.clumps, rows.x) < 0) & ~np.isin(rows.keys(), self.repeated))
-        parts = [rows.take(some) for some in blocks(len(rows.x), len(steps.centres.means))]
-        z = np.vstack(
-            [steps.residuals(steps.labelled(part, self.law), np.zeros(len(part.x))) for part in parts]
-        )
-        z = np.where(self.scattered(z)[0], np.nan, z) if self.scattered and len(z) else z
-        return z, rows.counted(np.ones(len(z)))
+    def residuals(self, rows: Rows) -> tuple[AnyArray, AnyArray]:
+        """With the rows' counts, which are 0 for those that take no part."""
+        xp, steps = namespace(rows.x), self.preprocessing
+        counts = rows.counted(xp.full((len(rows.x),), 1, xp.float64))
+        wanted = (counts > LEAST_COUNT) & (which_clump(self.clumps, rows.x) < 0)
+        if len(self.repeated):
+            repeated, keys = xp.asarray(np.sort(self.repeated.view(np.int64))), rows.signed_keys()
+            wanted &= repeated[xp.searchsorted(repeated[:-1], keys)] != keys
+        if len(some := xp.positions(wanted)) < len(wanted):
+            rows = rows.take(some)
+        parts = (rows.take(run) for run in xp.blocks(len(some), len(steps.centres.means)))
+        each = [
+            steps.residuals(steps.labelled(part, self.law), xp.zeros(len(part.x), xp.float64))
+            for part in parts
+        ]
+        z = xp.concatenate(each) if each[1:] else each[0]
+        z = xp.where(self.scattered(z)[0], np.nan, z) if self.scattered and len(z) else z
+        return z, (counts * wanted)[some]
 
-    def __call__(self, piece: Any, first: int, solver: Solver) -> tuple[Sums | None, None]:
-        assert self.sentry
-        (z, counts), device = self.residuals(piece, first), torch.device(solver.device)
-        xp, gappy, sums = NUMPY if device.type == "cpu" else on_device(device), has_gaps(z), []
-        sentry, z, counts = moved((self.sentry, z[None], np.float32(counts[None])), xp)
+    def __call__(self, piece: Piece, solver: Solver) -> tuple[Sums | None, None]:
+        xp, steps, sums = namespace_on(solver.device), self.preprocessing, []
+        table, rows = piece.read(self.schema, self.all_counts, xp)
+        (z, counts), sentry = self.residuals(rows), moved(self.sentry, xp)
+        gappy = bool(steps.makes_gaps or self.scattered or not table.complete) and xp.any_nan(z)
         with full_float32():
-            for start in range(0, z.shape[1], size := chunk_rows(z)):
-                own = counts[:, start : start + size]
-                sums.append(sentry.weigh(z[:, start : start + size], own, own, gappy)[1])
-        return to_numpy(add_up(sums)), None
+            for start in range(0, len(z), size := chunk_rows(z)):
+                own = xp.single(counts[None, start : start + size])
+                sums.append(sentry.weigh(z[None, start : start + size], own, own, gappy)[1])
+        return add_up(sums), None
 
 
 def feed_of(source: Source, weighing: Weighing, rows: int, solver: Solver) -> Feed:
@@ -79,6 +80,6 @@ def feed_of(source: Source, weighing: Weighing, rows: int, solver: Solver) -> Fe
 
     def sums(sentry: Sentry) -> Sums:
         there = replace(solver, device=namespace(sentry.support).device)
-        return source.total(replace(weighing, sentry=to_numpy(sentry)), there, "Fitting")[0]
+        return source.total(replace(weighing, sentry=sentry), there, "Fitting")[0]
 
     return Feed(rows, sums)

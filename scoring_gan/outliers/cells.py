@@ -11,24 +11,28 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from ..base.arrays import Array, Index, Mask, quantiles
-from ..base.ellipse import HUGE, Ellipse
+from ..base.arrays import DECILE_RANGE, Array, Index, Mask, quantiles
+from ..base.ellipse import HUGE, Conditioned, Ellipse
 from ..base.factors import FactorEllipse, is_wide, law_of
-from .tails import TailPrior, Tails, fit_tails
+from ..base.namespaces import NUMPY, AnyArray, namespace
+from .tails import TailPrior, Tails, count_apart, fit_tails
 from ..tables.preprocessing import LEVEL_RIDGE, studentising
 from ..tables.ties import Ties
 from ..tables.transforms import Transform
 
 # %% auto #0
-__all__ = ['FAR', 'BEND', 'MOST_EXTRAPOLATION', 'RIDGES', 'FINEST', 'EM_STEPS', 'MOST_REST', 'SIZE_CAP', 'OWN_RIDGE',
-           'SHARED_RIDGE', 'RESIDUALS', 'SCREEN_SLACK', 'ONE_SIDED_CELLS', 'VALUES', 'ROWS_PER_COLUMN',
-           'FULL_WEIGHT_VALUE', 'FULL_WEIGHT_RESIDUAL', 'MOST_REFITS', 'SETTLED', 'Basis', 'Residuals', 'Regressions',
-           'Spreads', 'CellEvidence', 'CellTest', 'fit_cells']
+__all__ = ['FAR', 'BEND', 'FLAT', 'MOST_EXTRAPOLATION', 'RIDGES', 'FINEST', 'EM_STEPS', 'LEAST_REST', 'MOST_REST', 'SIZE_CAP',
+           'OWN_RIDGE', 'SHARED_RIDGE', 'SOFT_CAP', 'UNIT_QUANTILE', 'OWN_STEPS', 'SHARED_STEPS', 'RESIDUALS', 'VALUES',
+           'ONE_SIDED_CELLS', 'SCREEN_SLACK', 'SINGLE_LENGTH', 'ROWS_PER_COLUMN', 'FULL_WEIGHT_VALUE',
+           'FULL_WEIGHT_RESIDUAL', 'USUAL_RESIDUALS', 'MOST_REFITS', 'SETTLED', 'FALSE_CURVES', 'Basis', 'Residuals',
+           'Regressions', 'Spreads', 'CellEvidence', 'Screen', 'CellTest', 'fit_cells']
 
 # %% ../../nbs/4_outliers/03_cells.ipynb #4087c410
 FAR = 1e30  # Standardised values stop here
-BEND = 1.2
+BEND = 1.2  # The slope of the odd bend
+FLAT = 10  # Beyond this the even bend is as good as 0, and underflow is slow
 
 
 @dataclass(frozen=True)
@@ -41,17 +45,27 @@ class Basis:
     used: Mask  # (4, p): transformed, as given, and the two bends
     step: Array  # Between a column's values, as given
 
-    def standardised(self, x: Array) -> Array:
-        return ((self.transform(x) - self.centre[0]) / self.spread[0]).clip(-FAR, FAR)
+    def standardised(self, x: AnyArray) -> AnyArray:
+        xp = namespace(x)
+        z = self.transform(x) - xp.asarray(self.centre[0])
+        z /= xp.asarray(self.spread[0])
+        return xp.clip_in_place(z, -FAR, FAR)
 
-    def __call__(self, x: Array) -> Array:
-        z, (_, given, odd, even) = self.standardised(x), self.used
-        if not self.used[1:].any():
-            return z
-        raw = ((x[:, given].clip(-HUGE, HUGE) - self.centre[1, given]) / self.spread[1, given]).clip(
-            -FAR, FAR
-        )
-        return np.hstack([z, raw, np.tanh(BEND * z[:, odd]), np.exp(-(z[:, even] ** 2).clip(max=99) / 2)])
+    @cached_property
+    def _columns(self) -> list[Index]:
+        return [each.nonzero()[0] for each in self.used[1:]]
+
+    def design(self, x: AnyArray, labels: AnyArray) -> AnyArray:
+        """All the functions, and then the labels' indicators."""
+        xp, (given, odd, even) = namespace(x), self._columns
+        parts = [z := self.standardised(x)]
+        if len(given):
+            raw = xp.columns(x, xp.asarray(given)).clip(-HUGE, HUGE) - xp.asarray(self.centre[1, given])
+            parts.append((raw / xp.asarray(self.spread[1, given])).clip(-FAR, FAR))
+        if len(odd):
+            parts.append(xp.tanh(BEND * xp.columns(z, xp.asarray(odd))))
+            parts.append(xp.exp(xp.columns(z, xp.asarray(even)).clip(-FLAT, FLAT) ** 2 / -2))
+        return xp.hstack([*parts, labels]) if parts[1:] or labels.shape[1] else z
 
     @cached_property
     def targets(self) -> Index:
@@ -64,18 +78,21 @@ class Basis:
         places = np.where(self.used, self.used.cumsum().reshape(4, -1) - 1, -1)
         return np.hstack([places, places[[1, 0, 2, 3]][:, self.used[1]]])[self.used.any(1)]
 
-    def rounding(self, x: Array) -> Array | float:
-        """The square of half a step, for each target."""
-        if not self.step.any():
-            return 0.0
-        given = np.broadcast_to(self.step / self.spread[1], x.shape)[:, self.used[1]]
-        transformed = np.broadcast_to(self.step * self.transform.slope(x) / self.spread[0], x.shape)
-        return np.hstack([transformed, given]) ** 2 / 4
+    def rounding(self, x: AnyArray) -> AnyArray:
+        """The square of half a step, for each target. It has rows only if it differs among them."""
+        xp, given = namespace(x), self._columns[0]
+        halves = xp.asarray(self.step / self.spread[0] / 2)
+        if self.step[self.transform.skewed].any():
+            halves = halves * self.transform.slope(x)
+        if len(given):
+            more = xp.asarray((self.step / self.spread[1] / 2)[given])
+            halves = xp.hstack([halves, xp.broadcast_to(more, (*halves.shape[:-1], len(given)))])
+        return halves**2
 
 
 def _basis(x: Array, transform: Transform, ties: Ties, roomy: bool) -> Basis:
     low, middle, high = quantiles(x.clip(-HUGE, HUGE), [0.1, 0.5, 0.9])
-    ranges = np.array([transform(high) - transform(low), high - low]) / 2.56
+    ranges = np.array([transform(high) - transform(low), high - low]) / DECILE_RANGE
     centre = np.array([transform(middle), middle])
     spread = np.maximum(ranges, np.array([transform.slope(middle) * ties.step, ties.step]) / 2)
     spread = np.where(spread > 0, spread, 1e-6 * np.abs(centre) + 1e-9 * (centre == 0))
@@ -85,14 +102,25 @@ def _basis(x: Array, transform: Transform, ties: Ties, roomy: bool) -> Basis:
     )
 
 # %% ../../nbs/4_outliers/03_cells.ipynb #f4e4e92d
+MOST_EXTRAPOLATION = 30  # The leverage beyond which wild predictors excuse nothing more
+RIDGES = [1e-5, 1e-5, 2, 2]  # In rows, for each kind of function. Bends must earn their place.
+FINEST = 3 * RIDGES[0]  # The variance that the ridge leaves in an exact relation. No residual counts as less.
+EM_STEPS = 2
+
+
 class Residuals(NamedTuple):
     """Of each target (n, k), on its standardised scale."""
 
-    value: Array  # NaN in a gap
-    expected: Array
-    variance: Array  # Of the residual, for a new row
-    squared: Array  # The held-out residual over that
-    rest: Array  # The mean square of the row's other cells, whitened
+    value: AnyArray  # NaN in a gap
+    error: AnyArray  # Less what was expected
+    variance: AnyArray  # Of the error, for a new row
+    squared: AnyArray  # The held-out error over that
+    rest: AnyArray  # The mean square of the row's other cells, whitened
+    gappy: AnyArray | None  # (n, 1): whether the row has a gap; None if none has
+
+    @property
+    def expected(self) -> AnyArray:
+        return self.value - self.error
 
 
 @dataclass(frozen=True)
@@ -103,61 +131,74 @@ class Regressions:
     law: Ellipse | FactorEllipse  # Of the basis, then the labels' indicators
     support: float  # The total weight behind it
 
-    def __call__(self, x: Array, labels: Array, weights: Array) -> Residuals:
-        """For rows that had `weights` in the law."""
-        design, sets = np.hstack([self.basis(x), labels]), self.basis.sets
-        given, value = self.law.given(design), design[:, : sets.shape[1]]
+    def of(self, given: Conditioned, rounding: AnyArray, weights: AnyArray) -> Residuals:
+        """From what the law makes of a design."""
+        xp, sets = given.xp, self.basis.sets
         errors, variance, outside = given.regressions(sets)
-        leverage = (1 + outside) / self.support
-        squared = errors**2 / studentising(leverage.clip(max=MOST_EXTRAPOLATION), weights[:, None])
-        squared = (squared + self.basis.rounding(x) + FINEST / self.support + 0 * value) / variance
-        rest = outside / (given.seen[:, None] - (sets >= 0).sum(0)).clip(1)
-        return Residuals(value, value - errors, variance, squared, rest)
+        leverage = xp.clip_in_place((1 + outside) / self.support, 0, MOST_EXTRAPOLATION)
+        squared = errors**2 / studentising(leverage, weights[:, None])
+        squared += rounding + FINEST / self.support
+        squared /= variance
+        value, seen, gappy = given.x[:, : sets.shape[1]], given.x.shape[1], None
+        if not given.complete:
+            squared += 0 * value
+            seen, gappy = given.seen[:, None], given.seen[:, None] < seen
+        rest = outside / xp.maximum(seen - xp.asarray(1.0 * (sets >= 0).sum(0)), 1)
+        return Residuals(value, errors, variance, squared, rest, gappy)
 
-
-MOST_EXTRAPOLATION = 30  # The leverage beyond which wild predictors excuse nothing more
-RIDGES = [1e-5, 1e-5, 2, 2]  # In rows, for each kind of function. Bends must earn their place.
-
-
-FINEST = 3 * RIDGES[0]  # The variance that the ridge leaves in an exact relation. No residual counts as less.
-EM_STEPS = 2
+    def __call__(self, x: AnyArray, labels: AnyArray, weights: AnyArray) -> Residuals:
+        """For rows that had `weights` in the law."""
+        return self.of(self.law.given(self.basis.design(x, labels)), self.basis.rounding(x), weights)
 
 
 def _regress(
-    basis: Basis, x: Array, labels: Array, weights: Array, shrinkage: float, start: Regressions | None = None
-) -> Regressions:
-    design, support = np.hstack([basis(x), labels]), float(weights.sum())
-    ridge = np.r_[np.repeat(RIDGES, basis.used.sum(1)), np.full(labels.shape[1], LEVEL_RIDGE)] / support
-    gaps, inflation = np.isnan(design).mean(0), shrinkage / (1 - shrinkage)
-    if start and gaps.any() and len(start.law.location) == len(gaps):
-        law = start.law
-    else:
-        law = law_of(np.nan_to_num(design), weights, None, gaps + inflation, ridge)
-    for _ in range(EM_STEPS * bool(gaps.any())):
-        given = law.given(design)
-        law = law_of(given.imputed, weights, given.doubt(weights), inflation, ridge)
-    return Regressions(basis, law, support)
+    basis: Basis, design: Array, weights: Array, shrinkage: float, before: Conditioned | None
+) -> tuple[Regressions, Conditioned]:
+    """Also what their law makes of the design. EM starts from what an earlier law made of it."""
+    support, inflation = float(weights.sum()), shrinkage / (1 - shrinkage)
+    ridge = (
+        np.repeat([*RIDGES, LEVEL_RIDGE], [*basis.used.sum(1), design.shape[1] - basis.used.sum()]) / support
+    )
+    if not NUMPY.any_nan(design):
+        given = law_of(design, weights, None, inflation, ridge).given(design, before)
+        return Regressions(basis, given.law, support), given
+    given = before or law_of(
+        NUMPY.or_zero(design), weights, None, np.isnan(design).mean(0) + inflation, ridge
+    ).given(design)
+    for _ in range(EM_STEPS):
+        given = law_of(given.imputed, weights, given.doubt(weights), inflation, ridge).given(design, given)
+    return Regressions(basis, given.law, support), given
 
 # %% ../../nbs/4_outliers/03_cells.ipynb #d9faab5a
-MOST_REST = 10  # A row that is farther out than this does not excuse its cells any more
+LEAST_REST, MOST_REST = 0.2, 10  # The first is added. A row beyond the second excuses its cells no more.
 SIZE_CAP, OWN_RIDGE, SHARED_RIDGE = 4, 3, 30  # The ridges are in rows
+SOFT_CAP = 1.5  # On the other cells, as predictors
+UNIT_QUANTILE = 0.7  # Where a Gaussian's square is about 1
+OWN_STEPS, SHARED_STEPS = 3, 2
 
 
-def _own_predictors(r: Residuals, x: Array, rich: bool) -> list[Array]:
-    """Those that differ from target to target."""
-    gappy = np.isnan(x).any(1, keepdims=True)
-    plain: list[Array] = [np.ones((1, 1)), np.log(0.2 + r.rest.clip(max=MOST_REST)), gappy.astype(float)]
+def _own_predictors(r: Residuals, rich: bool) -> list[AnyArray | None]:
+    """Those that differ from target to target, after the constant. None stands for zeros."""
+    xp = namespace(r.rest)
+    plain = [xp.log(LEAST_REST + r.rest.clip(0, MOST_REST)), r.gappy]
     if not rich:
         return plain
-    expected = np.nan_to_num(r.expected).clip(-9, 9)
-    return [*plain, np.tanh(expected / 2), np.exp(-(expected**2) / 2)]
+    expected = xp.or_zero(r.expected).clip(-FLAT, FLAT)
+    return [*plain, xp.tanh(expected / 2), xp.exp(expected**2 / -2)]
 
 
-def _shared_predictors(r: Residuals, labels: Array, p: int) -> Array:
-    cells = r.value[:, :p]
-    return np.hstack(
-        [1.5 * np.tanh(np.nan_to_num(cells) / 1.5), labels, np.isnan(cells), np.ones((len(cells), 1))]
-    )
+def _shared_predictors(r: Residuals, labels: AnyArray, p: int) -> AnyArray:
+    xp, cells = namespace(labels), r.value[:, :p]
+    capped, gaps = SOFT_CAP * xp.tanh(xp.or_zero(cells) / SOFT_CAP), xp.double(xp.isnan(cells))
+    return xp.hstack([capped, labels, gaps, xp.ones_like(gaps[:, :1])])
+
+
+def _log_spreads(predictors: list[AnyArray | None], slopes: AnyArray) -> AnyArray:
+    logs = slopes[0] + predictors[0] * slopes[1]
+    for each, own in zip(predictors[1:], slopes[2:], strict=True):
+        if each is not None:
+            logs += each * own
+    return logs
 
 
 @dataclass(frozen=True)
@@ -167,77 +208,127 @@ class Spreads:
     own: Array  # (3 or 5, k)
     shared: Array  # (predictors, k), or none
 
-    def standardised(self, r: Residuals, x: Array, labels: Array) -> Array:
-        predictors = _own_predictors(r, x, rich=len(self.own) > 3)
-        logs = sum(each * slopes for each, slopes in zip(predictors, self.own, strict=True))
+    def precisions(self, r: Residuals, labels: AnyArray, p: int) -> AnyArray:
+        """What to multiply the squared residuals of p columns by."""
+        xp = namespace(labels)
+        logs = _log_spreads(_own_predictors(r, rich=len(self.own) > 3), xp.asarray(-2 * self.own))
         if len(self.shared):
-            logs = logs + _shared_predictors(r, labels, x.shape[1]) @ self.shared
-        return r.squared * np.exp(-2 * logs)
+            logs += _shared_predictors(r, labels, p) @ xp.asarray(-2 * self.shared)
+        return xp.exp(logs)
 
 
 def _fit_spreads(
-    r: Residuals, x: Array, labels: Array, weights: Array, targets: Index, rich: bool
-) -> Spreads:
-    def excess(spreads: Spreads) -> Array:
-        return np.nan_to_num(np.sqrt(spreads.standardised(r, x, labels)).clip(max=SIZE_CAP) - 1)
-
-    own = np.stack(np.broadcast_arrays(*_own_predictors(r, x, rich)), -1).swapaxes(0, 1)
-    weighted = (own * (weights[:, None] * ~np.isnan(r.squared)).T[..., None]).swapaxes(1, 2)
-    ridge = np.r_[1e-6, np.full(own.shape[-1] - 1, OWN_RIDGE)]
-    inverse, spreads = (
-        np.linalg.inv(weighted @ own + np.diag(ridge)),
-        Spreads(np.zeros(own.shape[::-2]), np.zeros((0, 0))),
+    r: Residuals, labels: Array, weights: Array, basis: Basis, rich: bool
+) -> tuple[Spreads, Array]:
+    """Also their `precisions` for these rows."""
+    (n, k), p, targets = r.squared.shape, len(basis.step), basis.targets
+    seen, sizes, predictors = (
+        ~np.isnan(r.squared),
+        np.sqrt(NUMPY.or_zero(r.squared)),
+        _own_predictors(r, rich),
     )
-    spreads.own[0] = np.log(quantiles(r.squared, [0.7])[0] + 1e-30) / 2
-    for _ in range(3):
-        gradient = weighted @ excess(spreads).T[..., None] - (ridge * spreads.own.T)[..., None]
-        spreads = replace(spreads, own=spreads.own + (inverse @ gradient)[..., 0].T)
-    if not rich or is_wide(*x.shape):
-        return spreads
 
-    shared, each = _shared_predictors(r, labels, x.shape[1]), np.arange(len(targets))
-    ridge = np.r_[np.full(shared.shape[1] - 1, SHARED_RIDGE), 1e-6]
+    def excess(logs: Array) -> Array:
+        return np.asarray(((sizes * np.exp(-logs)).clip(0, SIZE_CAP) - 1) * counted)
+
+    counted, terms = weights[:, None] * seen, [np.ones((n, 1)), *predictors]
+    present = [(a, np.broadcast_to(each, (n, k))) for a, each in enumerate(terms) if each is not None]
+    ridge, slopes = np.array([1e-6] + [OWN_RIDGE] * len(predictors)), np.zeros((len(terms), k))
+    gram = np.tile(np.diag(ridge), (k, 1, 1))
+    for place, (a, first) in enumerate(present):
+        weighted = first * counted if a else counted
+        for b, second in present[place:]:
+            gram[:, b, a] = gram[:, a, b] = gram[:, a, b] + np.einsum("ij,ij->j", weighted, second)
+    inverse, slopes[0] = np.linalg.inv(gram), np.log(quantiles(r.squared, [UNIT_QUANTILE])[0] + 1e-30) / 2
+    logs = slopes[0]
+    for _ in range(OWN_STEPS):
+        gradient, errors = -ridge[:, None] * slopes, excess(logs)
+        for a, each in present:
+            gradient[a] += np.einsum("ij,ij->j", each, errors)
+        slopes += np.einsum("kab,bk->ak", inverse, gradient)
+        logs = _log_spreads(predictors, slopes)
+    if not rich or is_wide(n, p):
+        return Spreads(slopes, np.zeros((0, 0))), np.exp(-2 * logs)
+    shared, each = _shared_predictors(r, labels, p), np.arange(k)
+    ridge, more = np.r_[np.full(shared.shape[1] - 1, SHARED_RIDGE), 1e-6], np.zeros((shared.shape[1], k))
     inverse = np.linalg.inv((shared.T * weights) @ shared + np.diag(ridge))
-    spreads = replace(spreads, shared=np.zeros((len(ridge), len(targets))))
-    for _ in range(2):
-        step = inverse @ ((shared.T * weights) @ excess(spreads) - ridge[:, None] * spreads.shared)
+    for _ in range(SHARED_STEPS):
+        step = inverse @ (shared.T @ excess(logs) - ridge[:, None] * more)
         step -= inverse[:, targets] * step[targets, each] / inverse[targets, targets]  # not its own column
-        spreads = replace(spreads, shared=spreads.shared + step)
-    return spreads
+        more, logs = more + step, logs + shared @ step
+    return Spreads(slopes, more), np.exp(-2 * logs)
 
 # %% ../../nbs/4_outliers/03_cells.ipynb #c258abab
-RESIDUALS = TailPrior(
-    top=(0.15, 0.5), gaussian=0.3, strays=0.02, apart=0.33
-)  # A third of one side is a sixth of the rows
-SCREEN_SLACK = 0.9  # For the screen's one spread of the rest of a row, where each cell has its own
-ONE_SIDED_CELLS = 80  # A column with fewer has one tail for both sides
+# A third of one side is a sixth of the rows.
+RESIDUALS = TailPrior(top=(0.15, 0.5), gaussian=0.3, strays=0.02, apart=0.33)
 VALUES = replace(RESIDUALS, apart=0)  # A minority that is apart in one column may be explained by another
+ONE_SIDED_CELLS = 80  # A column with fewer has one tail for both sides
+SCREEN_SLACK = 0.9  # For the screen's one spread of the rest of a row, where each cell has its own
+SINGLE_LENGTH = 300  # Up to this ratio of a column's spread to its residual's, float32 does for the screen
 
 
 class CellEvidence(NamedTuple):
     """Against each cell (n, p)."""
 
-    conditional: Array  # The log p-value given the rest of the row
-    marginal: Array  # And by itself
-    size: Array  # The squared standardised residual
+    conditional: AnyArray  # The log p-value given the rest of the row
+    marginal: AnyArray  # And by itself
+    size: AnyArray  # The squared standardised residual
 
 
-def _sides(squared: Array, above: Mask) -> Array:
-    both = (~np.isnan(squared)).sum(0) < ONE_SIDED_CELLS
-    return np.hstack([np.where(above | both, squared, np.nan), np.where(~above | both, squared, np.nan)])
+def _two_tails(squared: Array, signs: Array, eta: float, prior: TailPrior, grain: Array | float = 0) -> Tails:
+    """Above, and then below, for each column. One sort orders both sides, with the gaps between them."""
+    gaps, signed = np.isnan(squared), np.copysign(squared + 1e-300, signs - 1e-300).T.copy()  # 0 is below
+    both = len(squared) - gaps.sum(0) < ONE_SIDED_CELLS
+    signed[gaps.T], signed[both] = 0, np.abs(NUMPY.or_zero(signed[both]))
+    signed.sort()
+    above, below = signed[:, ::-1], -signed
+    below[both] = above[both]
+    largest = np.concatenate([above, below])
+    count = (largest > 0).sum(1)
+    apart = count_apart(largest, count, 1, prior.apart, grain=grain) if prior.apart else 0
+    return fit_tails(largest, count, 1, eta, prior, apart)
 
 
-def _log_p(tails: Tails, squared: Array, above: Mask, most: float) -> Array:
+def _least_cuts(tails: Tails, chance: float) -> Array:
+    """For each column, the least value that has this p-value on either side."""
+    return np.asarray(tails.critical(chance).reshape(2, -1).min(0))
+
+
+def _log_p(tails: Tails, squared: AnyArray, signs: AnyArray, most: float) -> AnyArray:
     """Under the tail on each value's own side. A p-value above `most` is not worked out, and is 1."""
-    k, log_p = squared.shape[1], np.zeros_like(squared)
-    cells = np.nonzero(squared > tails.critical(most).reshape(2, k).min(0))
-    log_p[cells] = tails.log_p(squared[cells], cells[1] + k * ~above[cells])
-    return log_p
+    xp, k = namespace(squared), squared.shape[1]
+    beyond = (squared > xp.asarray(_least_cuts(tails, most))).reshape(-1)
+    cells, log_p = xp.positions(beyond), xp.zeros(len(beyond), xp.float64)
+    which = cells % k + k * (signs.reshape(-1)[cells] <= 0)
+    log_p[cells] = tails.log_p(squared.reshape(-1)[cells], which) * beyond[cells]
+    return log_p.reshape(-1, k)
 
 
-def _alone(basis: Basis, x: Array) -> tuple[Array, Mask]:
-    z, rounding = basis.standardised(x), basis.rounding(x)
-    return z**2 + (rounding if isinstance(rounding, float) else rounding[:, : x.shape[1]]), z > 0
+@dataclass(frozen=True)
+class Screen:
+    """A quick way to tell that most rows have no surprising cell."""
+
+    regressions: Regressions
+    columns: Array  # (4, p): the law's location and lengths, then the cuts of squared residuals and values
+    slopes: tuple[float, float]  # The least and greatest, of a log spread on the rest of the row
+
+    @np.errstate(over="ignore", invalid="ignore")  # such rows do not pass
+    def passes(self, x: Array) -> Mask:
+        """The rows whose cells are all within the cuts."""
+        fit, (location, lengths, residual, value) = self.regressions, self.columns
+        z = fit.basis.standardised(x).astype(location.dtype, copy=False)
+        usual = (z * z < value).all(1)
+        z -= location
+        z *= lengths
+        scores = fit.law.times_precision(z)
+        d2 = NUMPY.vecdot(z, scores).astype(float)
+        scores *= scores
+        scores /= residual
+        worst = scores.max(1)
+        rest = (d2 - worst * residual.mean()) / max(1, len(location) - 1)
+        logs = np.log(LEAST_REST + rest.clip(0, MOST_REST))
+        least = np.exp(2 * np.minimum(self.slopes[0] * logs, self.slopes[1] * logs))
+        return np.asarray(usual & (worst < SCREEN_SLACK * least * (1 - (1 + d2) / fit.support)))
 
 
 @dataclass(frozen=True)
@@ -249,45 +340,54 @@ class CellTest:
     conditional: Tails  # Above, then below, for each target
     marginal: Tails  # Likewise for each column
 
-    def alone(self, x: Array, most: float = 1) -> Array:
+    def alone(self, x: AnyArray) -> AnyArray:
         """The log p-value of each cell by itself."""
-        return _log_p(self.marginal, *_alone(self.regressions.basis, x), most)
+        basis = self.regressions.basis
+        return self._alone(basis.standardised(x), basis.rounding(x), 1)
 
-    def __call__(self, x: Array, labels: Array, weights: Array, most: float = 1) -> CellEvidence:
-        """For rows that had `weights` in the regressions. P-values above `most` may be given as 1."""
-        p, r = x.shape[1], self.regressions(x, labels, weights)
-        size, twice = self.spreads.standardised(r, x, labels), self.regressions.basis.targets[p:]
-        log_p = _log_p(self.conditional, size, r.value > r.expected, most)
-        log_p[:, twice] = (log_p[:, twice] + log_p[:, p:]) / 2
-        size[:, twice] = np.sqrt(size[:, twice] * size[:, p:])
-        return CellEvidence(log_p[:, :p], self.alone(x, most), size[:, :p])
+    def _alone(self, z: AnyArray, rounding: AnyArray, most: float) -> AnyArray:
+        return _log_p(self.marginal, z**2 + rounding[..., : z.shape[1]], z, most)
 
-    def may_reach(self, x: Array, chance: float) -> Mask:
-        """A quick screen: the rows that may have a cell with a p-value as low as this."""
-        fit, p = self.regressions, x.shape[1]
-        if len(fit.law.location) > p or fit.basis.step.any():
-            return np.ones(len(x), bool)
-        conditional, marginal = (
-            each.critical(chance).reshape(2, p).min(0) for each in (self.conditional, self.marginal)
+    def __call__(
+        self,
+        x: AnyArray,
+        labels: AnyArray,
+        weights: AnyArray,  # Of the rows in the regressions
+        most: float = 1,  # P-values above this may be given as 1
+        like: Conditioned | None = None,  # Of complete rows, if x is known to be complete
+    ) -> CellEvidence:
+        xp, p, fit = namespace(x), x.shape[1], self.regressions
+        rounding = fit.basis.rounding(x)
+        r = fit.of(fit.law.given(fit.basis.design(x, labels), like), rounding, weights)
+        size = r.squared * self.spreads.precisions(r, labels, p)
+        log_p = _log_p(self.conditional, size, r.error, most)
+        if size.shape[1] > p:
+            twice = xp.asarray(fit.basis.targets[p:])
+            log_p[:, twice] = (log_p[:, twice] + log_p[:, p:]) / 2
+            size[:, twice] = xp.sqrt(size[:, twice] * size[:, p:])
+        return CellEvidence(log_p[:, :p], self._alone(r.value[:, :p], rounding, most), size[:, :p])
+
+    def screen(self, conditional: float, marginal: float) -> Screen | None:
+        """For these p-values. None unless the regressions are just the precision matrix of the columns."""
+        fit, (base, slopes, *_) = self.regressions, self.spreads.own
+        if len(fit.law.location) > len(fit.basis.step) or fit.basis.step.any():
+            return None
+        cuts = (
+            _least_cuts(self.conditional, conditional) * np.exp(2 * base),
+            _least_cuts(self.marginal, marginal),
         )
-        z, (base, slopes, _) = fit.basis.standardised(x), self.spreads.own
-        scaled = (z - fit.law.location) * fit.law.lengths
-        scores = fit.law.times_precision(scaled)
-        d2, squares = np.einsum("ij,ij->i", scaled, scores), np.square(scores, out=scores)
-        rest = np.log(0.2 + ((d2 - squares.max(1)) / max(1, p - 1)).clip(0, MOST_REST))
-        least = np.exp(2 * np.minimum(slopes.min() * rest, slopes.max() * rest)) * (
-            1 - (1 + d2) / fit.support
-        )
-        quiet = (squares / (conditional * np.exp(2 * base))).max(1) < SCREEN_SLACK * least
-        return ~(quiet & (z * z < marginal).all(1))
+        columns = np.array([fit.law.location, fit.law.lengths, *np.clip(cuts, 1 / FAR, FAR)])
+        kind = np.float32 if fit.law.lengths.max() < SINGLE_LENGTH else np.float64
+        return Screen(fit, columns.astype(kind), (slopes.min(), slopes.max()))
 
     def expected(self, x: Array, labels: Array) -> tuple[Array, Array]:
         """What the rest of each row suggests for its cells, and the spread of that over the column's."""
         basis, r = self.regressions.basis, self.regressions(x, labels, np.zeros(len(x)))
         p, twice, spread = x.shape[1], basis.used[1], np.sqrt(np.broadcast_to(r.variance, r.value.shape))
-        values = basis.transform.inverse(basis.centre[0] + basis.spread[0] * r.expected[:, :p])
+        expected = r.expected
+        values = basis.transform.inverse(basis.centre[0] + basis.spread[0] * expected[:, :p])
         spreads = spread[:, :p] * basis.spread[0] / basis.transform.slope(values) / basis.spread[1]
-        given = basis.centre[1, twice] + basis.spread[1, twice] * r.expected[:, p:]
+        given = basis.centre[1, twice] + basis.spread[1, twice] * expected[:, p:]
         values[:, twice] = np.where(spread[:, p:] < spreads[:, twice] / 2, given, values[:, twice])
         spreads[:, twice] = np.minimum(spread[:, p:], spreads[:, twice])
         return values, spreads
@@ -295,25 +395,33 @@ class CellTest:
 # %% ../../nbs/4_outliers/03_cells.ipynb #6c0a646f
 ROWS_PER_COLUMN = 4  # Fewer cannot fit four functions of each
 FULL_WEIGHT_VALUE, FULL_WEIGHT_RESIDUAL = 4, 4.5  # In deviations
-MOST_REFITS, SETTLED = 3, 0.1
+USUAL_RESIDUALS = 0.85  # The quantile that sets the deviation
+MOST_REFITS, SETTLED = 3, 0.1  # The second is the largest change in a weight at which to stop
+FALSE_CURVES = 0.1  # About the share of elliptical tables that may seem curved, by a loose bound
 
 
 def _is_curved(design: Array, basis: Basis, weights: Array, effects: Array) -> bool:
     """Whether any bend helps to predict another column, by a score test that allows uneven spreads."""
-    k, root, column = len(basis.targets), np.sqrt(weights)[:, None], np.nonzero(basis.used)[1]
-    design = np.nan_to_num(design)
-    straight, bends = np.split((design - weights @ design / weights.sum()) * root, [k], 1)
-    inverse = np.linalg.inv(straight.T @ straight + 1e-3 * np.eye(k))
-    errors2, slopes = (straight @ inverse / inverse.diagonal()) ** 2, bends.T @ straight @ inverse
-    noise = ((bends - straight @ slopes.T) ** 2).T @ errors2 + slopes**2 * (errors2**2).sum(0) + 1e-30
+    k, column, design = len(basis.targets), basis.used.nonzero()[1], NUMPY.or_zero(design)
+    design = design - weights @ design / weights.sum()
+    design *= np.sqrt(weights)[:, None]
+    straight, products = design[:, :k], design.T @ design[:, :k]
+    inverse = np.linalg.inv(products[:k] + 1e-3 * np.eye(k))
+    slopes, errors2 = products[k:] @ inverse, (straight @ (inverse / inverse.diagonal())) ** 2
+    left = straight @ slopes.T
+    left -= design[:, k:]
+    noise = (
+        np.square(left, out=left).T @ errors2 + slopes**2 * np.einsum("ij,ij->j", errors2, errors2) + 1e-30
+    )
     z2 = (slopes * errors2.sum(0)) ** 2 / noise * (column[k:, None] != basis.targets)
     z2 /= np.minimum(effects[column[k:], None], effects[basis.targets])
-    return bool(z2.max(initial=0) > 2 * math.log(10 * z2.size + 1))
+    return bool(z2.max(initial=0) > 2 * math.log(z2.size / FALSE_CURVES + 1))
 
 
 def _reweighted(r: Residuals, kept: Array) -> Array:
-    squares = r.squared / (quantiles(r.squared, [0.85])[0] / 2.07 + 1e-30)  # 2.07 is that quantile of χ²
-    return kept / (np.nan_to_num(squares).max(1) / FULL_WEIGHT_RESIDUAL**2).clip(1, 1e50) ** 3 + 1e-200
+    usual = quantiles(r.squared, [USUAL_RESIDUALS])[0] / special.chdtri(1, 1 - USUAL_RESIDUALS) + 1e-30
+    worst = NUMPY.or_zero(r.squared / usual).max(1)
+    return np.asarray(kept / (worst / FULL_WEIGHT_RESIDUAL**2).clip(1, 1e50) ** 3 + 1e-200)
 
 
 def fit_cells(
@@ -328,38 +436,33 @@ def fit_cells(
 ) -> tuple[CellTest, Array]:
     """The test for rows that count for `kept`, and their weights in it. `linear` allows no curves."""
     (n, p), good = x.shape, kept >= min(0.5, kept.max())
-    bent = _basis(x[good], transform, ties, n >= ROWS_PER_COLUMN * p and not linear)
+    bent = _basis(fair := x[good], transform, ties, n >= ROWS_PER_COLUMN * p and not linear)
     basis = replace(bent, used=bent.used & (np.arange(4) < 2)[:, None])
-    values = np.nan_to_num(np.abs(basis.standardised(x))) / FULL_WEIGHT_VALUE
-    weights, regressions = kept / values.max(1).clip(1) ** 4 + 1e-200, None
+    design, rounding, given = basis.design(x, labels), basis.rounding(x), None
+    weights = (
+        kept / np.maximum(NUMPY.or_zero(np.abs(design[:, :p])).max(1) / FULL_WEIGHT_VALUE, 1) ** 4 + 1e-200
+    )
     for turn in range(1 + MOST_REFITS):
-        regressions = _regress(basis, x, labels, weights, shrinkage, regressions)
-        r = regressions(x, labels, weights)
-        new = _reweighted(r, kept)
+        regressions, given = _regress(basis, design, weights, shrinkage, given)
+        r = regressions.of(given, rounding, weights)
+        if turn == MOST_REFITS:
+            break
+        new, effects = _reweighted(r, kept), np.broadcast_to(design_effects, p)
         if (
             not turn
             and bent.used[2].any()
-            and _is_curved(bent(x[good]), bent, new[good], np.broadcast_to(design_effects, p))
+            and _is_curved(bent.design(fair, labels[good, :0]), bent, new[good], effects)
         ):
-            basis = bent
-        elif turn == MOST_REFITS or np.abs(new - weights).max() < SETTLED and (turn or not np.isnan(x).any()):
+            basis, design, given = bent, bent.design(x, labels), None
+        elif np.abs(new - weights).max() < SETTLED and (turn or given.complete):
             break
         weights = new
-
-    assert regressions is not None
-    r, rich = (
-        r._replace(squared=np.where(good[:, None], r.squared, np.nan)),
-        len(regressions.law.location) > p,
-    )
-    spreads = _fit_spreads(r, x, labels, np.sqrt(weights), basis.targets, rich)
-    dof = max(1, weights.sum() - len(regressions.law.location) / 2, weights.sum() / 2)
-    step = spreads.standardised(
-        r._replace(squared=4 * basis.rounding(x) / r.variance + 0 * r.squared), x, labels
-    )
-    sides, grain = (
-        _sides(spreads.standardised(r, x, labels), r.value > r.expected),
-        np.tile(quantiles(step, [0.5])[0], 2),
-    )
-    conditional = fit_tails(sides, 1, 1 / dof, RESIDUALS, grain)
-    marginal = fit_tails(_sides(*_alone(basis, x[good])), 1, 1 / n, VALUES)
+    r.squared[~good] = np.nan
+    spreads, precisions = _fit_spreads(r, labels, np.sqrt(weights), basis, rich=design.shape[1] > p)
+    dof, grain = max(1, weights.sum() - design.shape[1] / 2, weights.sum() / 2), np.zeros(1)
+    if ties.step.any():
+        grain = np.tile(quantiles(4 * rounding / r.variance * precisions + 0 * r.squared, [0.5])[0], 2)
+    conditional = _two_tails(r.squared * precisions, r.error, 1 / dof, RESIDUALS, grain)
+    alone = (r.value[:, :p] ** 2 + rounding[..., :p])[good]
+    marginal = _two_tails(alone, r.value[good, :p], 1 / n, VALUES)
     return CellTest(regressions, spreads, conditional, marginal), weights

@@ -7,34 +7,38 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
-from ..base.arrays import Array, Index, Mask, quantiles, subsample
+from ..base.arrays import DECILE_RANGE, Array, Index, Mask, median, quantiles, subsample
 from ..base.ellipse import HUGE
 from ..base.factors import spectrum
+from ..base.namespaces import NUMPY, AnyArray, namespace
 from ..tables.ties import Ties
 
 # %% auto #0
 __all__ = ['MOST_CELLS', 'RECORD_SHARE', 'RECORD_RATIO', 'FEWEST_ROWS', 'UNSEEN_ROWS', 'SEEDS', 'NEIGHBOURS', 'TRIES',
-           'LEAST_SHARE', 'TIGHT', 'LOOSE', 'MOST_PER_COLUMN', 'FEWEST_COLUMNS', 'DENSER', 'THICKEST', 'THINNEST',
-           'OUTSIDE', 'SHELL', 'MOST_IN_SHELL', 'ROOM', 'SAME_ROWS', 'MOST_DIMENSIONS', 'Clump', 'which_clump',
-           'repeated_records', 'record_among_gaps', 'record_clump', 'find_clumps']
+           'MOST_STEPS', 'LEAST_SHARE', 'TIGHT', 'LOOSE', 'MOST_PER_COLUMN', 'FEWEST_COLUMNS', 'DENSER', 'THICKEST',
+           'THINNEST', 'OUTSIDE', 'SHELL', 'MOST_IN_SHELL', 'ROOM', 'SAME_ROWS', 'MOST_DIMENSIONS', 'Clump',
+           'which_clump', 'repeated_records', 'record_among_gaps', 'record_clump', 'find_clumps']
 
 # %% ../../nbs/4_outliers/06_clumps.ipynb #3fa6d3cd
 MOST_CELLS = 0.7  # A row with less than this share of a clump's cells is not placed in it
 
 
-def _distances(x: Array, centre: Array, radii: Array) -> Array:
+def _distances(x: AnyArray, centre: Array, radii: Array) -> AnyArray:
     """The root mean square of the offsets over the radii that are finite."""
-    tight = np.isfinite(radii)
-    offsets = ((x[:, tight].clip(-HUGE, HUGE) - centre[tight]) / radii[tight]).clip(-1e9, 1e9)
-    seen = (~np.isnan(offsets)).sum(1)
-    return np.where(
-        seen >= max(1, MOST_CELLS * tight.sum()), np.sqrt(np.nansum(offsets**2, 1) / seen.clip(1)), np.inf
-    )
+    xp, tight = namespace(x), np.isfinite(radii).nonzero()[0]
+    offsets = xp.columns(x, xp.asarray(tight)).clip(-HUGE, HUGE) - xp.asarray(centre[tight])
+    offsets = (offsets / xp.asarray(radii[tight])).clip(-1e9, 1e9)
+    if len(tight) and not xp.maybe(xp.isnan(offsets)):
+        return xp.sqrt(xp.squared_length(offsets) / len(tight))
+    seen = (~xp.isnan(offsets)).sum(1)
+    means = xp.squared_length(xp.or_zero(offsets)) / xp.maximum(seen, 1)
+    return xp.where(seen >= max(1, math.ceil(MOST_CELLS * len(tight))), xp.sqrt(means), np.inf)
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,17 @@ class Clump:
     log_p: float  # That a good row lies in it
     log_odds: float  # That a row in it is a copy
 
-    def holds(self, x: Array) -> Mask:
+    def holds(self, x: AnyArray) -> AnyArray:
+        """For each row."""
         return _distances(x, self.centre, self.radii) <= 1
 
 
-def which_clump(clumps: list[Clump], x: Array) -> Index:
+def which_clump(clumps: list[Clump], x: AnyArray) -> AnyArray:
     """The number of each row's clump, or -1."""
-    numbers = np.full(len(x), -1)
+    xp = namespace(x)
+    numbers = xp.full((len(x),), -1, xp.int64)
     for number, clump in enumerate(clumps):
-        numbers[clump.holds(x)] = number
+        numbers = xp.where(clump.holds(x), number, numbers)
     return numbers
 
 # %% ../../nbs/4_outliers/06_clumps.ipynb #f28a11f2
@@ -86,11 +92,12 @@ def record_among_gaps(x: Array, ties: Ties) -> list[Clump]:
 
 
 def record_clump(row: Array, copies: int, n: int) -> Clump:
+    """Of so many exact copies among n rows."""
     radii = np.where(np.isnan(row), np.inf, 1 / HUGE)
     return Clump(np.nan_to_num(row), radii, math.log(UNSEEN_ROWS / n), math.log(copies / UNSEEN_ROWS))
 
 # %% ../../nbs/4_outliers/06_clumps.ipynb #abd3d438
-SEEDS, NEIGHBOURS, TRIES = 100, 1000, 8
+SEEDS, NEIGHBOURS, TRIES, MOST_STEPS = 100, 1000, 8, 10
 LEAST_SHARE = 0.03  # Of the table. A smaller clump cannot bias much.
 TIGHT, LOOSE = 0.2, 0.3  # The most spread over all its columns, and in any one
 MOST_PER_COLUMN = 0.25  # Of a squared distance
@@ -110,21 +117,24 @@ class _Ball(NamedTuple):
 
 
 def _grown(z: Array, members: Mask) -> _Ball | None:
-    for turn in range(10):
-        centre = quantiles(z[members], [0.5])[0]
-        spread = quantiles(np.abs(z[members] - centre), [0.75])[0] / 1.15
-        tight, count = (spread > 0) & (spread < LOOSE), members.sum()
-        if (p := int(tight.sum())) < max(FEWEST_COLUMNS, len(tight) / 2):
+    for turn in range(MOST_STEPS):
+        centre = quantiles(own := z[members], [0.5])[0]
+        spread = quantiles(np.abs(own - centre), [0.75])[0] / special.ndtri(0.875)
+        tight = (spread > 0) & (spread < LOOSE)
+        if (p := np.count_nonzero(tight)) < max(FEWEST_COLUMNS, len(tight) / 2):
             return None
-        distance = _distances(z, centre, np.where(tight, 1, np.inf))
-        size = np.median(distance[members]) / math.sqrt(special.chdtri(p, 0.5) / p) * (1 + 2 / count)
-        radius = size * math.sqrt(special.chdtri(p, OUTSIDE) / p)
-        members = distance <= radius
-        if not 0 < size < TIGHT or members.sum() < FEWEST_ROWS / 2:
+        radii, count = np.where(tight, 1, np.inf), len(own)
+        size = (
+            median(_distances(own, centre, radii)) / math.sqrt(special.chdtri(p, 0.5) / p) * (1 + 2 / count)
+        )
+        if not 0 < size < TIGHT:
+            return None
+        radii *= size * math.sqrt(special.chdtri(p, OUTSIDE) / p)
+        if (members := _distances(z, centre, radii) <= 1).sum() < FEWEST_ROWS / 2:
             return None
         if turn and abs(members.sum() - count) <= count / 100:
             break
-    return _Ball(centre, np.where(tight, radius, np.inf), members)
+    return _Ball(centre, radii, members)
 
 
 def _is_round(offsets: Array) -> bool:
@@ -139,22 +149,34 @@ def _has_room(offsets: Array, members: Mask) -> bool:
     return bool(np.median(room / np.sqrt(np.mean(offsets[members] ** 2, 0)).clip(1e-300)) > ROOM)
 
 
+def _capped_distances(z: Array, seeds: Index) -> NDArray[Any]:
+    """Squared, from each seed to each row. A gap adds as much as any column can."""
+    columns, gaps = np.ascontiguousarray(z.T, np.float32), np.isnan(z.T)
+    ones = np.ones(columns.shape, np.float32)
+    # A product of (a, 1) and (1, -b) makes the differences quicker than broadcasting does.
+    left = np.stack([np.where(gaps, 1e6, columns), ones], -1, dtype=np.float32)[:, seeds]
+    right = np.stack([ones, np.where(gaps, 1e6, -columns)], 1, dtype=np.float32)
+    d2, part = np.zeros((2, len(seeds), len(z)), np.float32)
+    for a, b in zip(left, right, strict=True):
+        np.square(np.matmul(a, b, out=part), out=part)
+        d2 += part.clip(0, MOST_PER_COLUMN, out=part)
+    return np.asarray(d2)
+
+
 def _balls(z: Array) -> list[_Ball]:
     rows, balls = subsample(len(z), NEIGHBOURS), []
     seeds, k = subsample(len(rows), SEEDS), max(FEWEST_ROWS, int(LEAST_SHARE * len(rows)))
-    d2 = np.zeros((len(seeds), len(rows)), np.float32)
-    for column in z[rows].T.astype(np.float32):
-        d2 += np.fmin((column[seeds, None] - column) ** 2, np.float32(MOST_PER_COLUMN))
+    d2 = _capped_distances(z[rows], seeds)
     nearest = np.partition(d2, k, axis=1)[:, k]
-    untried = nearest.copy()
+    untried, usual = nearest.copy(), median(nearest)
     for _ in range(TRIES):
-        if untried[seed := untried.argmin()] >= (1 + DENSER) / 2 * np.median(nearest):
+        if untried[seed := untried.argmin()] >= (1 + DENSER) / 2 * usual:
             break
         start = np.zeros(len(z), bool)
         start[rows] = d2[seed] <= nearest[seed]
         ball = _grown(z, start)
         untried[inside := (start | ball.members if ball else start)[rows[seeds]]] = np.inf
-        if ball and not inside.all() and np.median(nearest[inside]) < DENSER * np.median(nearest[~inside]):
+        if ball and not inside.all() and median(nearest[inside]) < DENSER * median(nearest[~inside]):
             balls.append(ball)
     return balls
 
@@ -173,7 +195,7 @@ def find_clumps(x: Array, used: Mask, codes: Index) -> list[Clump]:
     n, used = len(x), used & (high > low) & (np.isnan(x).mean(0) < 0.5)
     if used.sum() < FEWEST_COLUMNS or n <= 2 * FEWEST_ROWS:
         return []
-    spread, clumps, taken = (high - low)[used] / 2.56, [], np.zeros(n, bool)
+    spread, clumps, taken = (high - low)[used] / DECILE_RANGE, [], np.zeros(n, bool)
     z = ((x.clip(-HUGE, HUGE) - middle)[:, used] / spread).clip(-1e4, 1e4)
     for centre, radii, members in _balls(z):
         m, tight = members.sum(), np.isfinite(radii)
@@ -183,7 +205,7 @@ def find_clumps(x: Array, used: Mask, codes: Index) -> list[Clump]:
             max(FEWEST_ROWS, LEAST_SHARE * n) <= m < n / 2 - taken.sum() and not (members & taken).any()
         )
         minority = minority and not _is_a_level(members, codes)
-        offsets = np.nan_to_num(z - centre)[:, tight]
+        offsets = NUMPY.or_zero(z - centre)[:, tight]
         if (
             minority
             and shell < MOST_IN_SHELL * m

@@ -10,20 +10,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array, quantiles
-from ..base.ellipse import HUGE, Ellipse
+from ..base.ellipse import HUGE, Conditioned, Ellipse
+from ..base.namespaces import NUMPY, AnyArray, namespace
 
 # %% auto #0
-__all__ = ['FULL', 'NONE', 'CORE_RIDGE', 'STEPS', 'KNOTS', 'Core', 'fit_core']
+__all__ = ['FULL', 'NONE', 'CORE_RIDGE', 'TRIMMED', 'STEPS', 'KNOTS', 'Core', 'fit_core']
 
 # %% ../../nbs/4_outliers/07_core.ipynb #d5b52fe6
 FULL, NONE = 0.55, 0.85  # The ranks between which a row's weight fades
 CORE_RIDGE = 1e-3  # Of a column's variance, since its commonest value may fill the core
+TRIMMED = 0.002  # At each end of a column, for its first variance
 STEPS, KNOTS = 8, 500
 
 
-def _mean_squares(law: Ellipse, x: Array) -> Array:
-    given = law.given(x)
-    return given.d2 / given.seen.clip(1)
+def _mean_squares(given: Conditioned) -> AnyArray:
+    return given.d2 / given.xp.maximum(given.seen, 1)
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,20 @@ class Core:
     law: Ellipse
     knots: Array  # Evenly spaced quantiles of the fitted rows' mean squared distances
 
-    def share_beyond(self, x: Array) -> Array:
-        return np.interp(_mean_squares(self.law, x), self.knots, np.linspace(1, 0, len(self.knots)))
+    def share_beyond(self, x: AnyArray) -> AnyArray:
+        """For each row, the share of the fitted rows that lie farther out."""
+        xp, shares = namespace(x), 1 - np.arange(len(self.knots)) / (len(self.knots) - 1)
+        return xp.interp(_mean_squares(self.law.given(x)), xp.asarray(self.knots), xp.asarray(shares))
 
 
 def fit_core(x: Array) -> Core:
-    low, middle, high = quantiles(x := x.clip(-HUGE, HUGE), [0.002, 0.5, 0.998])
-    variance = (np.nan_to_num(x.clip(low, high) - middle) ** 2).mean(0)
-    law = Ellipse.of(middle, np.diag(variance))
+    """By steps of EM, in which rows are weighted by the rank of their distance."""
+    low, middle, high = quantiles(x := x.clip(-HUGE, HUGE), [TRIMMED, 0.5, 1 - TRIMMED])
+    variance = (NUMPY.or_zero(x.clip(low, high) - middle) ** 2).mean(0)
+    given, weights = Ellipse.of(middle, np.diag(variance)).given(x), np.empty(len(x))
+    by_rank = ((NONE - np.arange(len(x)) / len(x)) / (NONE - FULL)).clip(0, 1)
     for _ in range(STEPS):
-        given = law.given(x)
-        ranks = (given.d2 / given.seen.clip(1)).argsort().argsort() / len(x)
-        mean, covariance = given.moments(((NONE - ranks) / (NONE - FULL)).clip(0, 1)).about(law.location)
-        law = Ellipse.of(mean, covariance + np.diag(CORE_RIDGE * variance))
-    return Core(law, np.quantile(_mean_squares(law, x), np.linspace(0, 1, KNOTS)))
+        weights[_mean_squares(given).argsort()] = by_rank
+        mean, covariance = given.moments(weights).about(given.law.location)
+        given = Ellipse.of(mean, covariance + np.diag(CORE_RIDGE * variance)).given(x, given)
+    return Core(given.law, quantiles(_mean_squares(given)[:, None], np.linspace(0, 1, KNOTS))[:, 0])

@@ -9,48 +9,49 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from scipy import special
 
-from ..base.arrays import Array, Index, Mask, quantiles, subsample
+from ..base.arrays import Array, Index, Mask, median, quantiles, subsample
 from ..base.ellipse import RIDGE, Conditioned, Ellipse
 from ..base.factors import FactorEllipse, diagonal_of, law_of, spectrum
-from .tails import TailPrior, Tails, before_gap, fit_tails
+from ..base.namespaces import AnyArray
+from .tails import TailPrior, Tails, count_apart, falling, fit_tails, same_quantile
 from ..solver.discriminator import dispersion
 from ..solver.step import taper
 
 # %% auto #0
-__all__ = ['DISTANCES', 'CUT_TAIL', 'CUT_ROWS', 'TAIL_ROWS', 'SHRINKAGES', 'FEW_ROWS', 'MANY_ROWS', 'MOST_STEPS', 'SETTLED',
-           'LEAST_SPREAD', 'UNSETTLED', 'SPARSEST', 'held_out', 'as_whole', 'estimation_eta', 'distance_tails',
-           'DistanceTest', 'em_steps', 'refit', 'overdispersion']
+__all__ = ['DISTANCES', 'CUT_ROWS', 'CUT_TAIL', 'TAIL_ROWS', 'SHRINKAGES', 'FEW_ROWS', 'MANY_ROWS', 'MOST_STEPS', 'SETTLED',
+           'LEAST_SPREAD', 'FIRST_ETA', 'UNSETTLED', 'SPARSEST', 'held_out', 'as_whole', 'estimation_eta',
+           'distance_tails', 'DistanceTest', 'em_steps', 'refit', 'overdispersion']
 
 # %% ../../nbs/4_outliers/02_distances.ipynb #7da7e1b5
 DISTANCES = TailPrior(top=(0.3, 0.9), gaussian=0.7, strays=0.02, apart=0.15)
-CUT_TAIL, CUT_ROWS = (
-    1.3,
-    5,
-)  # So few rows may stand apart by chance, and be the end of a tail of about this eta per share
+CUT_ROWS = 5  # So few rows may stand apart by chance, and be the end of a tail
+CUT_TAIL = 1.3  # About that tail's eta, over their share of the rows
 TAIL_ROWS = 4000  # More would sharpen no p-value
 
 
-def held_out(d2: Array, shares: Array, shrinkage: Array | float) -> Array:
+def held_out(d2: AnyArray, shares: AnyArray, shrinkage: Array | float) -> AnyArray:
+    """Squared distances of rows that had these shares of the weight, had each been left out."""
     rest = (1 - shares).clip(1e-3)
     return d2 / (1 - (1 - shrinkage) * shares / rest * d2).clip(1e-6) / rest**2
 
 
-def _own_scales(shares: Array, shrinkage: float) -> Array:
+def _own_scales(shares: AnyArray, shrinkage: float) -> AnyArray:
     """A row also raised the columns' variances, towards which the scatter is shrunk."""
     return 1 + 3 * math.sqrt(shrinkage) * shares  # 3 is a Gaussian's fourth moment
 
 
 def as_whole(d2: Array, seen: Index, p: int, eta: float) -> Array:
     """The squared distance of a row with no gap at the same quantile. A row with no cell gives NaN."""
-    if (seen == p).all():
+    if seen.min(initial=p) == p:
         return d2
-    dof, means = 1 / max(eta, 1e-4), np.where(seen > 0, d2 / seen.clip(1), np.nan)
-    scale = max(quantiles(means[:, None], [0.5])[0, 0], 1e-30)
-    above = special.fdtrc(seen.clip(1), dof, means / scale)
-    return p * np.where((seen == p) | (above < 1e-12), means, scale * special.fdtri(p, dof, 1 - above))
+    means = np.where(seen > 0, d2 / np.maximum(seen, 1), np.nan)
+    scale = max(median(means[seen > 0]), 1e-30) if seen.any() else 1
+    for size in (np.bincount(seen)[1:p].nonzero()[0] + 1).tolist():
+        rows = (seen == size).nonzero()[0]
+        means[rows] = scale * same_quantile(means[rows] / scale, size, p, max(eta, 1e-4))
+    return p * means
 
 
 def estimation_eta(support: float, p: int, shrinkage: float) -> float:
@@ -68,15 +69,14 @@ def distance_tails(
     rounding: float = 0,
     far: int = 0,  # How many other rows were left out as standing apart
 ) -> Tails:
+    """The null law of squared distances."""
     some = subsample(len(d2), TAIL_ROWS)
-    whole, grain = as_whole(d2[some], seen[some], p, guess)[:, None], 4 * p * rounding
+    largest, count = falling(as_whole(d2[some], seen[some], p, guess))
+    apart = count_apart(largest, count, p, DISTANCES.apart, grain=4 * p * rounding)
     if eta is not None:
-        return fit_tails(whole, p, least_eta + eta, replace(DISTANCES, gaussian=1), grain)
-    n = int((~np.isnan(whole)).sum())
-    far += n - int(
-        before_gap(np.log(np.sort(whole, 0) + grain + 1e-30), np.array([n]), p, DISTANCES.apart)[0]
-    )
-    return fit_tails(whole, p, least_eta + CUT_TAIL * min(far, CUT_ROWS) / max(1, len(d2)), DISTANCES, grain)
+        return fit_tails(largest, count, p, least_eta + eta, replace(DISTANCES, gaussian=1), apart)
+    least_eta += CUT_TAIL * min(far + int(apart[0]), CUT_ROWS) / max(1, len(d2))
+    return fit_tails(largest, count, p, least_eta, DISTANCES, apart)
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,11 @@ class DistanceTest:
     rounding: float  # What rounding adds to a squared distance, for each cell
     tails: Tails
 
-    def squared(self, given: Conditioned, weights: Array) -> Array:
+    def squared(self, given: Conditioned, weights: AnyArray) -> AnyArray:
         """Held out, for rows that had `weights` in the law."""
         shares = weights / self.support
         d2 = held_out(given.d2, shares, self.shrinkage) * _own_scales(shares, self.shrinkage)
-        return d2 + self.rounding * given.seen
+        return d2 + self.rounding * given.xp.double(given.seen) if self.rounding else d2
 
 # %% ../../nbs/4_outliers/02_distances.ipynb #aa81052b
 SHRINKAGES = np.r_[0, np.geomspace(1e-4, 0.5, 23), 0.6, 0.7, 0.8, 0.9, 0.99]
@@ -109,19 +109,21 @@ def _amounts(n: float, p: int, shrink: bool) -> Array:
 def _shrunk(z: Array, shares: Array, extra: Array, amounts: Array) -> tuple[float, Array]:
     """For standardised rows whose covariance lacks `extra`: the best amount, and the held-out distances."""
     (n, p), scaled, amounts = z.shape, z * np.sqrt(shares)[:, None], amounts[:, None]
+    floor = amounts + RIDGE
     if n > p:
-        (widths, axes), floor = (
-            np.linalg.eigh(scaled.T @ scaled + (extra if extra.ndim > 1 else np.diag(extra))),
-            amounts + RIDGE,
-        )
+        widths, axes = np.linalg.eigh(scaled.T @ scaled + (extra if extra.ndim > 1 else np.diag(extra)))
     else:
-        (widths, axes), floor = spectrum(scaled), amounts + (1 - amounts) * diagonal_of(extra).mean() + RIDGE
-    along, variances = (z @ axes) ** 2, (1 - amounts) * widths.clip(0) + floor
-    across = ((z**2).sum(1) - along.sum(1)).clip(0) * (n <= p)
-    d2 = (1 / variances @ along.T + across / floor).clip(1e-12)
-    out = held_out(d2, shares, amounts)
+        widths, axes = spectrum(scaled)
+        floor += (1 - amounts) * diagonal_of(extra).mean()
+    along, variances = (z @ axes) ** 2, (1 - amounts) * np.maximum(widths, 0) + floor
+    d2 = 1 / variances @ along.T
+    if n <= p:
+        d2 += np.maximum((z**2).sum(1) - along.sum(1), 0) / floor
+    out = held_out(d2 := np.maximum(d2, 1e-12), shares, amounts)
+    if len(amounts) == 1 or n <= FEW_ROWS:
+        return float(amounts[-1, 0]), out[-1]
     volume = np.log(variances).sum(1, keepdims=True) + (p - len(widths)) * np.log(floor) - np.log(out / d2)
-    best = ((p * np.log(out) + volume) @ shares.clip(max=1 / n)).argmin() if n > 3 else -1
+    best = ((p * np.log(out) + volume) @ np.minimum(shares, 1 / n)).argmin()
     return float(amounts[best, 0]), out[best]
 
 # %% ../../nbs/4_outliers/02_distances.ipynb #23f36c2a
@@ -129,6 +131,7 @@ MOST_STEPS, SETTLED = 10, 0.005  # The total change in the rows' shares at which
 LEAST_SPREAD = 0.1  # In a short table, of a column's first scale, so that its few untied rows stay in
 
 
+FIRST_ETA = 0.2  # By which rows with gaps are compared until the tails are fitted
 UNSETTLED, SPARSEST = 0.01, 0.93  # What EM may leave of its first error; the most gaps that earn more steps
 
 
@@ -140,7 +143,9 @@ def em_steps(gaps: Mask) -> int:
 def _scales(z: Array, step: Array) -> tuple[Array, Array]:
     """A robust centre and spread of each column, positive even if most of its cells are tied."""
     low, middle, high = quantiles(z, [0.2, 0.5, 0.8])
-    scale = np.maximum((high - low) / 1.68, step / 2)
+    scale = np.maximum((high - low) / (2 * special.ndtri(0.8)), step / 2)
+    if (scale > 0).all():
+        return middle, scale
     scale = np.where(scale > 0, scale, quantiles(np.abs(z - middle), [0.95])[0])
     return middle, np.where(scale > 0, scale, 1e-6 * np.abs(middle) + 1e-9 * (middle == 0))
 
@@ -150,61 +155,70 @@ def _law(y: Array, shares: Array, extra: Array, shrinkage: float, centre: Array,
     return replace(law.scaled(math.sqrt(1 - shrinkage) * spread), location=centre)
 
 
+def _tapered(log_p: Array) -> Array:
+    """The solver's weights. Only the rarest rows have less than 1, so only their normal scores are needed."""
+    weights, rare = np.ones(len(log_p)), (log_p < math.log(0.1)).nonzero()[0]
+    weights[rare] = taper(-special.ndtri_exp(log_p[rare]))
+    return weights
+
+
 def refit(
     z: Array,
-    kept: Array,
-    step: Array,
-    eta: float | None,
+    kept: Array,  # What each row counts for at most
+    step: Array,  # To which each column is rounded
+    eta: float | None,  # To fix the tails
     shrink: bool,
-    far: int = 0,
-    fair: Mask | None = None,
+    far: int = 0,  # How many other rows were left out as standing apart
+    fair: Mask | None = None,  # The rows that show the spreads and tails; by default those kept by half
 ) -> tuple[DistanceTest, Array]:
-    """A Student t for rows that count for `kept` and are rounded to `step`. Also their weights in it.
-
-    The spreads and tails are read from the rows marked `fair`; by default, those that count for a half.
-    """
+    """A Student t for the rows, and their weights in it."""
     (n, p), gaps, good = z.shape, np.isnan(z), kept >= min(0.5, kept.max()) if fair is None else fair
-    n = n if fair is None else round(kept.sum())
+    n, gappy, given = n if fair is None else round(kept.sum()), gaps.any(), None
     middle, scale = _scales(z[good], step)
     x, seen = ((z - middle) / scale).clip(-1e12, 1e12), p - gaps.sum(1)
-    filled, blur, kept = np.nan_to_num(x), (step / scale) ** 2 / 12, kept * (seen > 0)
-    amounts = _amounts(n, p, shrink)
-
-    length = (filled**2).sum(1) / seen.clip(1)
-    weights = pulled = kept * np.minimum(1, (2 * np.median(length) + 0.5) / length.clip(1e-9)) ** 2 + 1e-60
-    doubt, tail = weights @ gaps, 0.2
-    fewest = max(2, em_steps(gaps))
+    filled, blur, kept = np.where(gaps, 0, x), (step / scale) ** 2 / 12, kept * (seen > 0)
+    amounts, length = _amounts(n, p, shrink), (filled**2).sum(1) / np.maximum(seen, 1)
+    # At first a row counts in full up to about twice the usual mean square.
+    weights = pulled = (
+        kept * np.minimum(1, (2 * median(length) + 0.5) / np.maximum(length, 1e-9)) ** 2 + 1e-60
+    )
+    doubt, tail, fewest = weights @ gaps, FIRST_ETA, max(2, em_steps(gaps))
     for turn in range(max(MOST_STEPS, fewest)):
-        used, shares = pulled, pulled / pulled.sum()
-        centre, extra = shares @ filled, doubt / pulled.sum() + (np.diag(blur) if doubt.ndim > 1 else blur)
-        spread = np.sqrt(shares @ (filled - centre) ** 2 + diagonal_of(extra))
-        spread = spread.clip(LEAST_SPREAD if n < FEW_ROWS * p else 1e-6)
-        y, extra = (
-            (filled - centre) / spread,
-            extra / spread / (spread[:, None] if extra.ndim > 1 else spread),
-        )
-        shrinkage, d2 = _shrunk(y, shares, extra, amounts)
-        if gaps.any():
-            given = _law(y, shares, extra, shrinkage, centre, spread).given(x)
+        used, total = pulled, pulled.sum()
+        shares, extra = pulled / total, doubt / total + (np.diag(blur) if doubt.ndim > 1 else blur)
+        y = filled - (centre := shares @ filled)
+        spread = np.sqrt(shares @ y**2 + diagonal_of(extra))
+        spread = np.maximum(spread, LEAST_SPREAD if n < FEW_ROWS * p else 1e-6)
+        y, extra = y / spread, extra / spread / (spread[:, None] if extra.ndim > 1 else spread)
+        if gappy and len(amounts) == 1:
+            shrinkage = float(amounts[0])
+        else:
+            shrinkage, d2 = _shrunk(y, shares, extra, amounts)
+        if gappy:
+            given = _law(y, shares, extra, shrinkage, centre, spread).given(x, given)
             filled, d2 = given.imputed, held_out(given.d2, shares, shrinkage)
-        rounding, support = float(np.mean((step / scale / spread) ** 2) / 4), max(2, weights.sum())
-        d2, least = (
-            d2 * _own_scales(shares, shrinkage) + rounding * seen,
-            estimation_eta(support, p, shrinkage),
-        )
+        rounding, support = 3 * float(blur @ spread**-2) / p, max(2, weights.sum())
+        d2 = d2 * _own_scales(shares, shrinkage) + rounding * seen
+        least = estimation_eta(support, p, shrinkage)
         tails = distance_tails(d2[good], seen[good], p, least, tail, eta, rounding, far)
         tail, size = tails.typical
         tail = max(0, tail - tails.eta[0]) * (tails.chance[0, 0] < 0.5) if eta is None else eta
-        score = -special.ndtri_exp(tails.of_rows(d2, seen).clip(max=-1e-9))
-        weights = kept * taper(torch.from_numpy(score)).numpy()
-        pulled = weights * (1 + tail * seen) / (1 + tail * d2 / size) + 1e-60
-        doubt = given.doubt(weights) if gaps.any() else doubt
+        weights = kept * _tapered(tails.of_rows(d2, seen if gappy else p))
+        pulled = weights * (1 + tail * seen) / (1 + tail / size * d2) + 1e-60
         if turn >= fewest and np.abs(pulled / pulled.sum() - shares).sum() < SETTLED:
             break
+        doubt = given.doubt(weights) if given else doubt
     law = replace(_law(y, shares, extra, shrinkage, middle + scale * centre, scale * spread), eta=tail)
     return DistanceTest(law, float(used.sum()), shrinkage, rounding, tails), used
 
 # %% ../../nbs/4_outliers/02_distances.ipynb #db4ac3fa
+def _gaussian_quantiles(n: int, p: int) -> Array:
+    """Of n squared distances. Their cube roots are nearly linear in the normal score, so a few knots do."""
+    scores = special.ndtri((np.arange(n) + 0.5) / n)
+    knots = np.linspace(scores[0], scores[-1], 60)
+    return np.interp(scores, knots, np.cbrt(special.chdtri(p, special.ndtr(-knots)))) ** 3
+
+
 def overdispersion(given: Conditioned, weights: Array) -> float:
     """1 for rows that look elliptical, rising to 10 for rows that do not."""
     rows = np.flatnonzero((weights > 1e-9) & (given.d2 > 0))
@@ -212,5 +226,5 @@ def overdispersion(given: Conditioned, weights: Array) -> float:
     if n < FEW_ROWS * p:
         return 1.0
     ranks = (d2 / given.seen[rows]).argsort().argsort()
-    y = given.whitened[rows] * np.sqrt(special.chdtri(p, 1 - (ranks + 0.5) / n) / d2)[:, None]
-    return float(dispersion(torch.from_numpy(y)[None], torch.from_numpy(np.ones((1, n)))))
+    y = given.whitened[rows] * np.sqrt(_gaussian_quantiles(n, p)[ranks] / d2)[:, None]
+    return float(dispersion(y[None], np.ones((1, n)))[0])

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.arrays import Array, Index, Mask
+from ..base.namespaces import NUMPY
 from .cells import CellEvidence
 from .membership import Group, group_numbers
 from .verdict import Evidence, OutlierTest
@@ -28,9 +29,9 @@ MOST_WRONG, MOST_SURPRISING = 12, 3
 
 
 def _blame(test: OutlierTest, cells: CellEvidence) -> Array:
-    size = np.sqrt(np.nan_to_num(cells.size))
+    size = np.sqrt(NUMPY.or_zero(cells.size))
     blame = RESIDUAL_NATS * size / size.max(1, keepdims=True).clip(1e-9) - cells.marginal
-    return np.where(np.isnan(cells.size), -np.inf, blame + np.log(test.cell_shares()))
+    return np.where(np.isnan(cells.size), -np.inf, blame + np.log(test.cell_shares))
 
 
 def _wrong_cells(test: OutlierTest, x: Array, labels: Array, weights: Array, first: CellEvidence) -> Index:
@@ -137,7 +138,11 @@ def diagnose(
     test: OutlierTest, groups: list[Group], given: Rows, evidence: Evidence, unreadable: Mask
 ) -> Diagnosis:
     """For flagged rows. `unreadable` marks their cells that are text among numbers."""
-    steps, weights, rows = test.preprocessing, test.fitted.weights_of(given), test.labelled(given)
+    steps, weights, rows = (
+        test.preprocessing,
+        test.fitted.weights_of(given.signed_keys()),
+        test.labelled(given),
+    )
     x, certain = np.where(evidence.mended, np.nan, steps.cells(rows.x)), evidence.mended | unreadable
     cells, suspect = (
         _cell_evidence(test, rows, x, weights),
@@ -169,7 +174,7 @@ def diagnose(
     hidden, blamed = certain | (turns > 0), blamed | certain.any(1)
     expected, spreads = _expected(test, rows, hidden, order > 0)
 
-    first, size = turns == 1, np.nan_to_num(cells.size)
+    first, size = turns == 1, NUMPY.or_zero(cells.size)
     exact = (first & (spreads < EXACT) & (cells.marginal > ODD_ALONE)).any(1) & ((turns > 0).sum(1) == 1)
     partners = exact[:, None] & ~hidden & (size > (size * first).max(1, keepdims=True) / 100)
     if partners.any():

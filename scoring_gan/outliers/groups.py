@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..base.arrays import Array, Index, Mask, blocks
+from ..base.arrays import Array, Index, Mask
 from ..base.ellipse import HUGE, Conditioned, Ellipse, student_log_density
+from ..base.namespaces import NUMPY, AnyArray, namespace
+from ..base.student import FAR
 
 # %% auto #0
 __all__ = ['EVIDENCE', 'FEWEST_MEMBERS', 'REACH', 'MOST_INTRUDERS', 'MINORITY', 'LINE_REACH', 'HEAVIEST_GROUP', 'MOST_CELLS',
-           'MOST_STEPS', 'SETTLED', 'WILD_ROW', 'UNSEEN_ROWS', 'Projection', 'Mixture', 'total_odds', 'evident',
-           'standing_apart', 'polished', 'GroupTest', 'group_test']
+           'MOST_STEPS', 'SETTLED', 'WILD_ROW', 'UNSEEN_ROWS', 'ODDS_KNOTS', 'Projection', 'Mixture', 'total_odds',
+           'evident', 'reach', 'standing_apart', 'polished', 'GroupTest', 'group_test']
 
 # %% ../../nbs/4_outliers/05_groups.ipynb #c143fe67
 @dataclass(frozen=True)
@@ -33,11 +35,15 @@ class Projection:
 
     @classmethod
     def onto(cls, columns: Index) -> Projection:
+        """That keeps some columns as they are."""
         return cls(columns, np.zeros(0), np.zeros((0, 0)))
 
-    def __call__(self, z: Array) -> Array:
-        z = z if len(self.columns) == z.shape[1] else z.take(self.columns, 1)
-        return np.nan_to_num(z - self.origin).clip(-HUGE, HUGE) @ self.axes if len(self.axes) else z
+    def __call__(self, z: AnyArray) -> AnyArray:
+        xp = namespace(z)
+        z = z if len(self.columns) == z.shape[1] else xp.columns(z, xp.asarray(self.columns))
+        if not len(self.axes):
+            return z
+        return xp.or_zero(z - xp.asarray(self.origin)).clip(-HUGE, HUGE) @ xp.asarray(self.axes)
 
 
 @dataclass(frozen=True)
@@ -58,29 +64,33 @@ class Mixture:
         )
         return [(matrix.T.astype(np.float32), shift.astype(np.float32)) for matrix, shift in pairs]
 
-    def _compare(self, given: Conditioned) -> tuple[Array, Array]:
-        if np.isnan(given.x).any():
-            each = [group.given(given.x) for group in self.groups]
-            densities, d2 = np.transpose([(own.log_density(), own.d2) for own in each], (1, 2, 0))
+    def _compare(self, given: Conditioned) -> tuple[AnyArray, AnyArray, AnyArray]:
+        """With a line for each group."""
+        xp, d2 = given.xp, []
+        if given.complete:
+            with np.errstate(over="ignore"):
+                y = xp.clip_in_place(xp.single(given.whitened), -FAR, FAR)
+            for matrix, shift in self._maps:
+                own = y @ xp.asarray(matrix)
+                own += xp.asarray(shift)
+                d2.append(xp.double(xp.squared_length(own)))
+            eta, volume = np.array([(group.eta, group.log_volume) for group in self.groups]).T[..., None]
+            densities = student_log_density(xp.stack(d2), y.shape[1], eta) - xp.asarray(volume)
         else:
-            y = given.whitened.clip(-1e12, 1e12).astype(np.float32)
-            moved = (y @ matrix + shift for matrix, shift in self._maps)
-            d2 = np.transpose([np.einsum("ij,ij->i", own, own) for own in moved]).astype(float)
-            eta, volume = np.transpose([(group.eta, group.log_volume) for group in self.groups])
-            densities = student_log_density(d2, y.shape[1], eta) - volume
-        log_odds = densities - given.log_density()[:, None] + self.log_shares
-        return np.where(given.d2[:, None] < 1e24, log_odds, -np.inf), d2
+            each = [group.given(given.x, given) for group in self.groups]
+            densities, d2 = xp.stack([own.log_density() for own in each]), [own.d2 for own in each]
+        log_odds = densities - given.log_density() + xp.asarray(self.log_shares[:, None])
+        return xp.where(given.d2 < FAR**2, log_odds, -np.inf), xp.stack(d2), given.seen
 
-    def compare(self, z: Array, given: Conditioned | None = None) -> tuple[Array, Array, Index]:
+    def compare(self, z: AnyArray, given: Conditioned | None = None) -> tuple[AnyArray, AnyArray, AnyArray]:
         """The log odds (n, groups), squared distances, and the cells behind them. `given` may save work."""
-        y = self.projection(z)
-        ready = (
-            [given]
-            if given and given.law is self.good
-            else (self.good.given(y[rows]) for rows in blocks(*y.shape))
-        )
-        log_odds, d2 = map(np.vstack, zip(*map(self._compare, ready), strict=True))
-        return log_odds, d2, (~np.isnan(y)).sum(1)
+        if given and given.law is self.good:
+            log_odds, d2, seen = self._compare(given)
+        else:
+            xp, y = namespace(z), self.projection(z)
+            parts = [self._compare(self.good.given(y[rows])) for rows in xp.blocks(*y.shape)]
+            log_odds, d2, seen = (xp.concatenate(each, -1) for each in zip(*parts, strict=True))
+        return log_odds.T, d2.T, seen
 
     def along_lines(self, whitened: Array) -> Array:
         """The squared distances (n, groups) along the lines from the good centre to the groups' alone."""
@@ -89,15 +99,20 @@ class Mixture:
             np.linalg.norm(line @ self.good.whitener @ each.root)
             for line, each in zip(lines, self.groups, strict=True)
         ]
-        return ((whitened.clip(-1e12, 1e12) @ lines.T - (lines**2).sum(1)) / np.maximum(spreads, 1e-100)) ** 2
+        return ((whitened.clip(-FAR, FAR) @ lines.T - (lines**2).sum(1)) / np.maximum(spreads, 1e-100)) ** 2
 
     def only(self, chosen: Mask) -> Mixture:
+        """With just the chosen groups."""
         return replace(self, groups=list(compress(self.groups, chosen)), log_shares=self.log_shares[chosen])
 
 
-def total_odds(log_odds: Array) -> Array:
+def total_odds(log_odds: AnyArray) -> AnyArray:
     """The log odds of being in any of the groups."""
-    return np.logaddexp.reduce(log_odds, axis=1, initial=-np.inf)
+    xp, (n, k) = namespace(log_odds), log_odds.shape
+    if k < 2:
+        return log_odds[:, 0] if k else xp.full((n,), -np.inf, xp.float64)
+    top = xp.amax(log_odds, 1)
+    return top + xp.log(xp.exp((log_odds - xp.maximum(top, -1e300)[:, None]).clip(-50, 0)).sum(1))
 
 # %% ../../nbs/4_outliers/05_groups.ipynb #df1eb556
 EVIDENCE, FEWEST_MEMBERS = 15, 4
@@ -107,7 +122,9 @@ def evident(log_odds: Array) -> Mask:
     """The groups for which the evidence is strong."""
     (n, k), total, best = log_odds.shape, total_odds(log_odds), log_odds.argmax(1)
     claimed = np.bincount(best, special.expit(total), k)
-    gain = np.bincount(best, np.logaddexp(0, total), k) + n * np.log1p(-claimed.clip(max=n / 2) / n)
+    gain = np.bincount(best, NUMPY.softplus(total.clip(-50, np.inf)), k) + n * np.log1p(
+        -claimed.clip(max=n / 2) / n
+    )
     return (gain > EVIDENCE + claimed) & (claimed >= FEWEST_MEMBERS)
 
 # %% ../../nbs/4_outliers/05_groups.ipynb #7e288b02
@@ -115,6 +132,13 @@ REACH, MOST_INTRUDERS, MINORITY = 1e-4, 0.05, 0.45
 LINE_REACH = 0.002
 HEAVIEST_GROUP = 0.1  # The eta beyond which that ellipse would hold any table
 MOST_CELLS = 0.75  # A row with less than this share of its cells cannot show a gap
+
+
+def reach(seen: Index, dof: Array, missed: float) -> Array:
+    """(n, laws): the squared distance over each row's cells that so many rows of a law exceed."""
+    counts = np.bincount(seen)
+    sizes = np.maximum(counts.nonzero()[0], 1)[:, None]
+    return np.asarray((sizes * special.fdtri(sizes, dof, 1 - missed)).T[:, (counts > 0).cumsum()[seen] - 1].T)
 
 
 def standing_apart(
@@ -127,16 +151,12 @@ def standing_apart(
 ) -> Mask:
     """The groups that few other rows come near."""
     dof = 1 / np.clip([group.eta for group in mixture.groups], 1e-6, HEAVIEST_GROUP)
-    sizes = np.arange(1, seen.max() + 2)[:, None]
-    reach, informed = (
-        (sizes * special.fdtri(sizes, dof, 1 - missed))[seen - 1],
-        seen >= MOST_CELLS * seen.max(),
-    )
+    within, informed = reach(seen, dof, missed), seen >= MOST_CELLS * seen.max()
     chosen = np.ones(len(dof), bool)
     while True:
         odds = np.where(chosen, log_odds, -np.inf)
-        member = (total_odds(odds) > 0) & ((d2 < reach) & chosen).any(1)
-        intruders = ((d2 < dispersion * reach) & (informed & ~member)[:, None]).sum(0)
+        member = (total_odds(odds) > 0) & ((d2 < within) & chosen).any(1)
+        intruders = ((d2 < dispersion * within) & (informed & ~member)[:, None]).sum(0)
         passing = chosen & (
             intruders < MOST_INTRUDERS * np.bincount(odds.argmax(1), member & informed, len(dof))
         )
@@ -152,13 +172,12 @@ WILD_ROW = 1e-5
 def polished(mixture: Mixture, z: Array) -> tuple[Mixture, Array]:
     """The mixture after EM, and each row's weight in the good rows' law."""
     y, laws, log_shares = mixture.projection(z), [mixture.good, *mixture.groups], np.r_[0, mixture.log_shares]
+    given = [laws[0].given(y)]
+    within = reach(given[0].seen, 1 / np.maximum([law.eta for law in laws], 1e-6), WILD_ROW).T
     for _ in range(MOST_STEPS):
-        given = [law.given(y) for law in laws]
+        given = [given[0] if law is given[0].law else law.given(y, given[0]) for law in laws]
         claims = special.softmax([each.log_density() for each in given] + log_shares[:, None], axis=0)
-        for claim, each in zip(claims, given, strict=True):
-            sizes = np.arange(y.shape[1] + 1).clip(1)
-            reach = sizes * special.fdtri(sizes, 1 / max(each.law.eta, 1e-6), 1 - WILD_ROW)
-            claim *= each.d2 <= reach[each.seen]
+        claims *= [each.d2 for each in given] <= within
         masses, before, laws = claims.sum(1) + 1e-9, laws[0], []
         for claim, mass, each in zip(claims, masses, given, strict=True):
             mean, scatter = each.moments(claim).about(each.law.location)
@@ -170,7 +189,7 @@ def polished(mixture: Mixture, z: Array) -> tuple[Mixture, Array]:
     return Mixture(mixture.projection, laws[0], laws[1:], log_shares[1:]), claims[0]
 
 # %% ../../nbs/4_outliers/05_groups.ipynb #1a5cc3e3
-UNSEEN_ROWS = 0.02
+UNSEEN_ROWS, ODDS_KNOTS = 0.02, 100
 
 
 @dataclass(frozen=True)
@@ -181,15 +200,17 @@ class GroupTest:
     knots: Array  # Log odds, increasing
     log_p: Array  # At the knots
 
-    def __call__(self, z: Array, given: Conditioned | None = None) -> tuple[Array, Array]:
+    def __call__(self, z: AnyArray, given: Conditioned | None = None) -> tuple[AnyArray, AnyArray]:
         """The log odds of being in a group, and the log p-value."""
-        log_odds = total_odds(self.mixture.compare(z, given)[0])
-        return log_odds, np.where(log_odds > 0, np.interp(log_odds, self.knots, self.log_p), 0)
+        xp, log_odds = namespace(z), total_odds(self.mixture.compare(z, given)[0])
+        log_p = xp.interp(log_odds, xp.asarray(self.knots), xp.asarray(self.log_p))
+        return log_odds, xp.where(log_odds > 0, log_p, 0)
 
 
 def group_test(mixture: Mixture, log_odds: Array) -> GroupTest:
     """From the fitted rows' log odds of being in a group."""
     ordered = np.sort(log_odds)[::-1]
-    good_above = np.logaddexp.accumulate(np.r_[math.log(UNSEEN_ROWS), special.log_expit(-ordered)])[1:]
-    places = np.unique(np.linspace(0, max(0, (ordered > 0).sum() - 1), 100).astype(int))[::-1]
+    good_above = np.log(UNSEEN_ROWS + (1 / (1 + np.exp(ordered.clip(-50, 50)))).cumsum())
+    last = max(0, int((ordered > 0).sum()) - 1)
+    places = (np.linspace(0, last, min(ODDS_KNOTS, last + 1)) + 1e-9).astype(int)[::-1]
     return GroupTest(mixture, ordered[places], good_above[places] - good_above[-1])

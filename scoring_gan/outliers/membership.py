@@ -11,61 +11,74 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..base.arrays import Array, Index, Mask, quantiles, subsample
+from ..base.arrays import Array, Index, Mask, blocks, quantiles, subsample
+from ..base.ellipse import HUGE
+from ..base.namespaces import NUMPY, AnyArray, namespace
 from .verdict import Evidence, OutlierTest
 from ..tables.schema import Rows
 
 # %% auto #0
-__all__ = ['SHARPNESS', 'REACH', 'GROSS', 'CLEARLY_BAD', 'ORDINARY', 'LEAST_SHARE', 'FEWEST_ROWS', 'NEARLY_ALL', 'membership',
-           'stray_rate', 'gatherings', 'gathered', 'Group', 'whitened', 'group_numbers', 'describe_groups']
+__all__ = ['SHARPNESS', 'REACH', 'MOST_ODDS', 'RATE_ROWS', 'RATE_STEPS', 'FIRST_RATE', 'GROSS', 'GATHERED_ROWS', 'SEEDS',
+           'NEAR_SEED', 'NEAR_CENTRE', 'CLEARLY_BAD', 'ORDINARY', 'LEAST_SHARE', 'FEWEST_ROWS', 'NEARLY_ALL',
+           'membership', 'stray_rate', 'gatherings', 'gathered', 'Group', 'whitened', 'group_numbers',
+           'describe_groups']
 
 # %% ../../nbs/4_outliers/09_membership.ipynb #886333be
 SHARPNESS, REACH = 0.05, 0.01
+MOST_ODDS = 300  # In logs. Beyond it a chance is 0, which spares slow subnormal numbers.
 
 
-def _stray_log_odds(log_p: Array, strays: float) -> Array:
+def _stray_log_odds(log_p: AnyArray, strays: float) -> AnyArray:
     return (
         math.log(strays / REACH**SHARPNESS / math.gamma(SHARPNESS))
         + (SHARPNESS - 1) * log_p
-        - np.exp(log_p) / REACH
+        - namespace(log_p).exp(log_p.clip(-MOST_ODDS, 0)) / REACH
     )
 
 
-def membership(log_p: Array, log_odds: Array, strays: float) -> Array:
+def membership(log_p: AnyArray, log_odds: AnyArray, strays: float) -> AnyArray:
     """The chance that each row belongs to the fitted law."""
-    return special.expit(-np.logaddexp(log_odds, _stray_log_odds(log_p, strays)))
+    xp, parts = namespace(log_p), (log_odds, _stray_log_odds(log_p, strays))
+    grouped, stray = (xp.exp(each.clip(-MOST_ODDS, MOST_ODDS)) for each in parts)
+    return xp.where(grouped + stray < math.exp(MOST_ODDS - 1), 1 / (1 + grouped + stray), 0)
 
 
+RATE_ROWS, RATE_STEPS, FIRST_RATE = 20_000, 12, 0.05
 GROSS = -25  # A log p-value. However many errors lie beyond it, they say nothing of the rows near 1%.
 
 
 def stray_rate(log_p: Array, log_odds: Array) -> float:
     """Strays for each good row, with a tenth of a stray added so that it is never 0."""
-    rows, strays = subsample(len(log_p), 20_000), 0.05
+    rows, strays = subsample(len(log_p), RATE_ROWS), FIRST_RATE
     ratio = np.exp(_stray_log_odds(log_p[rows][(log_odds[rows] <= 0) & (log_p[rows] > GROSS)], 1))
     within = special.gammaincc(SHARPNESS, math.exp(GROSS) / REACH)
-    for _ in range(12):
-        good = 1 / (1 + strays * ratio)
-        strays = min(1.0, (0.1 + strays * ratio @ good) / (1 + good.sum()) / within)
+    n, ratio = len(ratio), ratio[ratio > 1e-12]
+    for _ in range(RATE_STEPS):
+        bad = len(ratio) - float((1 / (1 + strays * ratio)).sum())
+        strays = min(1.0, (0.1 + bad) / (1 + n - bad) / float(within))
     return strays
 
 # %% ../../nbs/4_outliers/09_membership.ipynb #58bf9979
+GATHERED_ROWS, SEEDS = 1000, 100  # That are looked at, and tried as a seed
+NEAR_SEED, NEAR_CENTRE = 0.9, 0.7  # A squared distance, over that from the good rows' centre
+
+
 def _near(y: Array, centres: Array, reach: float) -> Mask:
-    lengths, others = (y**2).sum(1)[:, None], (centres**2).sum(1)
-    return lengths + others - 2 * y @ centres.T < reach * np.minimum(lengths, 2 * others)
+    lengths, others = NUMPY.squared_length(y)[:, None], NUMPY.squared_length(centres)
+    return lengths + others - y @ (2 * centres.T) < reach * np.minimum(lengths, 2 * others)
 
 
 def gatherings(y: Array, least: float) -> Array:
     """The centres of the groups of at least `least` among the whitened bad rows y."""
-    rows = subsample(len(y), 1000)
-    least, y, centres = least * len(rows) / max(1, len(y)), y[rows].clip(-1e100, 1e100), []
+    rows = subsample(len(y), GATHERED_ROWS)
+    least, y, centres = least * len(rows) / max(1, len(y)), y[rows].clip(-HUGE, HUGE), []
     while len(y) >= max(2, least):
-        neighbours = _near(y, y[:100], 0.9)
+        neighbours = _near(y, y[:SEEDS], NEAR_SEED)
         together = neighbours[:, neighbours.sum(0).argmax()]
         if together.sum() < max(2, least / 2):
             break
         centre = y[together].mean(0)
-        inside = _near(y, centre[None], 0.7)[:, 0]
+        inside = _near(y, centre[None], NEAR_CENTRE)[:, 0]
         if inside.sum() >= least:
             centres.append(y[inside].mean(0))
         y = y[~(inside | together)]
@@ -74,7 +87,9 @@ def gatherings(y: Array, least: float) -> Array:
 
 def gathered(y: Array, centres: Array) -> Index:
     """The number of each row's group, or -1."""
-    near = np.column_stack([_near(y.clip(-1e100, 1e100), centres, 0.7), np.ones(len(y), bool)]).argmax(1)
+    near = np.column_stack([_near(y.clip(-HUGE, HUGE), centres, NEAR_CENTRE), np.ones(len(y), bool)]).argmax(
+        1
+    )
     return np.where(near < len(centres), near, -1)
 
 # %% ../../nbs/4_outliers/09_membership.ipynb #7557b532
@@ -131,18 +146,25 @@ def _matches(test: OutlierTest, rows: Rows, members: Index, numbers: Index) -> s
     return f"rows {numbers[run[0]] + 1:,} to {numbers[run[-1]] + 1:,}" if len(run) else ""
 
 
+def _gatherings_among(test: OutlierTest, rows: Rows, bad: Index, least: float) -> list[Index]:
+    some = bad[subsample(len(bad), GATHERED_ROWS)]
+    if not len(centres := gatherings(y := whitened(test, rows.take(some)), least * len(some) / len(bad))):
+        return []
+    every = (whitened(test, rows.take(bad[run])) for run in blocks(len(bad), test.width))
+    labels = np.concatenate([gathered(each, centres) for each in (every if len(some) < len(bad) else [y])])
+    return [bad[labels == label] for label in range(len(centres))]
+
+
 def describe_groups(test: OutlierTest, rows: Rows, evidence: Evidence, numbers: Index) -> list[Group]:
     """The groups among the fitted rows, largest first. `numbers` are the rows' positions in the table."""
     n, bad = len(rows.x), np.flatnonzero(_gathering(evidence))
     sets = [(k, np.flatnonzero(evidence.clump == k)) for k in range(len(test.clumps))]
     if len(bad) >= (least := max(FEWEST_ROWS, LEAST_SHARE * n)):
-        y = np.vstack([whitened(test, rows.take(part)) for part in np.array_split(bad, 1 + len(bad) // 5000)])
-        labels = gathered(y, gatherings(y, least))
-        sets += [(-1, bad[labels == label]) for label in range(labels.max() + 1)]
+        sets += [(-1, members) for members in _gatherings_among(test, rows, bad, least)]
     groups = []
     for clump, members in sorted((each for each in sets if len(each[1])), key=lambda each: -len(each[1])):
-        some = rows.take(members[subsample(len(members), 1000)])
-        centre, present = whitened(test, some).clip(-1e100, 1e100).mean(0), (~np.isnan(some.x)).any(0)
+        some = rows.take(members[subsample(len(members), GATHERED_ROWS)])
+        centre, present = whitened(test, some).clip(-HUGE, HUGE).mean(0), (~np.isnan(some.x)).any(0)
         median = np.where(present, quantiles(some.x, [0.5])[0], np.nan)
         hidden = test.distance.tails.log_p(np.array([centre @ centre]), p=len(centre))[0] > ORDINARY
         groups.append(

@@ -11,14 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from ..base.arrays import Array, Mask, quantiles
-from ..base.ellipse import HUGE, Ellipse, student_log_density
+from ..base.arrays import QUARTILE, Array, median, quantiles
+from ..base.ellipse import HUGE, LEAST_ETA, Ellipse, student_constant
+from ..base.namespaces import NUMPY, AnyArray, namespace
 from .distances import distance_tails
 
 # %% auto #0
-__all__ = ['BROAD', 'LOOK_AHEAD', 'MOST_WRONG', 'FOLD', 'FIRST_RATE', 'LEAST_RATE', 'LEAST_ROWS', 'MOST_RATE', 'NEARLY_FAR',
-           'OUTNUMBERING', 'MOST_STEPS', 'FREE_STEPS', 'SETTLED', 'FEWEST_ERRORS', 'WILD_ROW', 'ScatteredErrors',
-           'find_scattered']
+__all__ = ['BROAD', 'LOOK_AHEAD', 'MOST_WRONG', 'FOLD', 'FIRST_ETA', 'FIRST_RATE', 'LEAST_RATE', 'LEAST_ROWS', 'MOST_RATE',
+           'NEARLY_FAR', 'OUTNUMBERING', 'MOST_STEPS', 'FREE_STEPS', 'SETTLED', 'EM_STEPS', 'FEWEST_ERRORS', 'WILD_ROW',
+           'ScatteredErrors', 'find_scattered']
 
 # %% ../../nbs/4_outliers/04_scattered.ipynb #1a8a7eba
 BROAD = 3  # The scale of an arbitrary error, in spreads of its column
@@ -35,77 +36,122 @@ class ScatteredErrors:
     centre: Array  # Of each column's wrong values
     spread: Array
 
-    def _as_wrong(self, x: Array) -> Array:
-        scale = BROAD * self.law.spread
-        usual = student_log_density(((x - self.centre) / self.spread) ** 2, 1, 0.25) - np.log(self.spread)
-        broad = student_log_density(((x - self.law.location) / scale) ** 2, 1, 1) - np.log(scale)
-        return np.logaddexp(usual, broad) + math.log(self.rate / 2)
+    def _as_wrong(self, x: AnyArray) -> AnyArray:
+        """Each cell's log density as an error: half a Student t with 4 degrees of freedom, half a Cauchy."""
+        xp, scale = namespace(x), BROAD * self.law.spread
+        parts = [
+            self.centre,
+            2 * self.spread,
+            self.law.location,
+            scale,
+            3 / 8 / self.spread,
+            1 / math.pi / scale,
+        ]
+        centre, spread, location, scale, usual, broad = xp.asarray(np.array(parts))
+        near = 1 / (1 + xp.clip_in_place((x - centre) / spread, -1e30, 1e30) ** 2)
+        far = 1 + xp.clip_in_place((x - location) / scale, -1e30, 1e30) ** 2
+        return xp.log(usual * (near * near * xp.sqrt(near)) + broad / far) + math.log(self.rate / 2)
 
-    def _as_right(self, x: Array) -> tuple[Array, Array]:
-        """Each cell's log density given the rest of its row, and its t²."""
-        given, eta = self.law.given(x), self.law.eta
-        errors, variances, outside = given.regressions(np.arange(x.shape[1])[None])
-        others = 1 + eta * (given.seen[:, None] - 1).clip(0)
-        variances = variances * (1 + eta * outside) / others
-        t2 = errors**2 / variances + 0 * x
-        return student_log_density(t2, 1, eta / others) - np.log(variances) / 2, t2
+    def _as_right(
+        self, scores: AnyArray, diagonal: AnyArray, d2: AnyArray, seen: AnyArray
+    ) -> tuple[AnyArray, AnyArray]:
+        """Each cell's log density given the rest of its row, as scaled for the precision, and its t²."""
+        xp, eta = namespace(scores), max(self.law.eta, LEAST_ETA)
+        halves = (1 / eta + np.maximum(np.arange(scores.shape[1] + 1) - 1, 0)) / 2
+        half, constant = xp.asarray(np.array([halves, student_constant(1, halves)]))[:, seen, None]
+        own = scores**2 / diagonal
+        sums = (d2[:, None] - own).clip(0, math.inf) + 1 / eta  # over 2 half, the row's own variance
+        own /= sums
+        return constant - (half + 0.5) * xp.log1p(own) - xp.log(
+            sums / (2 * half) / diagonal
+        ) / 2, 2 * half * own
 
-    def __call__(self, x: Array) -> tuple[Mask, Array]:
-        """The wrong cells, and every cell's t² given those not yet taken out."""
-        (n, p), left = x.shape, x.clip(-HUGE, HUGE)
-        as_wrong, rows, wrong = self._as_wrong(np.nan_to_num(left)), np.arange(n), np.zeros(x.shape, bool)
-        gained, best, squares = np.zeros(n), np.zeros(n), np.zeros(x.shape)
+    def _search(self, x: AnyArray) -> tuple[AnyArray, AnyArray]:
+        xp, (n, p), law, given = namespace(x), x.shape, self.law, self.law.given(x := x.clip(-HUGE, HUGE))
+        out, seen, precision, lengths = (
+            xp.isnan(x),
+            given.seen,
+            xp.asarray(law.precision),
+            xp.asarray(law.lengths),
+        )
+        scaled = xp.or_zero((x - xp.asarray(law.location)) * lengths).clip(-HUGE, HUGE)
+        as_wrong = xp.where(out, -math.inf, self._as_wrong(x) - xp.log(lengths))
+        gaps = list(given.links())
+        links = xp.zeros((n, max((each.shape[1] for _, each in gaps), default=0), p), xp.float64)
+        for rows, each in gaps:
+            links[rows, : each.shape[1]] = each
+        diagonal, scores, d2 = 1 - (links**2).sum(1), given.scores(), given.d2
+        rows, wrong, squares = xp.arange(n), xp.zeros_like(out), xp.zeros_like(x)
+        gained, best = xp.zeros((2, n), xp.float64)
         for _ in range(min(p // 2 + 1, MOST_WRONG)):
-            as_right, t2 = self._as_right(left[rows])
-            gains, squares[rows] = (
-                np.fmax(as_wrong[rows] - as_right, -np.inf),
-                np.fmax(t2, np.isnan(t2) * squares[rows]),
-            )
-            gained[rows] += gains.max(1)
-            going = gained[rows] > best[rows] - LOOK_AHEAD
-            if not len(rows := rows[going]):
+            as_right, t2 = self._as_right(scores, diagonal.clip(1e-13, 1), d2, seen)
+            squares[rows] = xp.where(out, squares[rows], t2)
+            gains = as_wrong - as_right
+            cells = gains.argmax(1)
+            gained = gained + gains[xp.arange(len(rows)), cells]
+            if not len(going := xp.argwhere(gained > best - LOOK_AHEAD)[:, 0]):
                 break
-            left[rows, gains[going].argmax(1)] = np.nan
-            better = rows[gained[rows] > best[rows]]
-            best[better], wrong[better] = gained[better], np.isnan(left[better])
-        return wrong & ~np.isnan(x), squares
+            state = rows, cells, gained, best, seen - 1, out, as_wrong, scaled, links, diagonal
+            rows, cells, gained, best, seen, out, as_wrong, scaled, links, diagonal = (
+                each[going] for each in state
+            )
+            cell = xp.arange(len(rows)), cells
+            out[cell], as_wrong[cell], scaled[cell] = True, -math.inf, 0
+            wrong[rows] |= out & (gained > best)[:, None]
+            best = xp.maximum(best, gained)
+            link = precision[cells] - (links[cell[0], :, cells][:, None] @ links)[:, 0]
+            link /= xp.sqrt(diagonal[cell].clip(1e-13, 1))[:, None]
+            links, diagonal = xp.concatenate([links, link[:, None]], 1), diagonal - link**2
+            scores = scaled @ precision - ((links @ scaled[..., None]).swapaxes(1, 2) @ links)[:, 0]
+            d2 = xp.vecdot(scaled, scores)
+        return wrong & ~xp.isnan(x), squares
+
+    def __call__(self, x: AnyArray) -> tuple[AnyArray, AnyArray]:
+        """The wrong cells, and every cell's t² given those not yet taken out."""
+        xp, (n, p) = namespace(x), x.shape
+        runs = xp.blocks(n, p * math.ceil(self.rate * p))
+        wrong, squares = zip(*(self._search(x[some]) for some in runs), strict=True)
+        return xp.concatenate(wrong), xp.concatenate(squares)
 
 # %% ../../nbs/4_outliers/04_scattered.ipynb #4edc52a5
-FOLD = 1.5
+FOLD, FIRST_ETA = 1.5, 0.1
 FIRST_RATE, LEAST_RATE, LEAST_ROWS = 0.05, 0.004, 0.1  # The second is about what chance gives at the first
 MOST_RATE = 0.2  # Beyond this, the values are more likely a population's
 NEARLY_FAR, OUTNUMBERING = 2.3, 2
 MOST_STEPS, FREE_STEPS, SETTLED = 20, 2, 0.03
+EM_STEPS = 2  # After each search
 FEWEST_ERRORS = 5  # From which a column's own law of errors is learned
-WILD_ROW = math.log(1e-4)
+WILD_ROW = math.log(1e-4)  # A row that is so rare without its wrong cells has no weight
 
 
 def find_scattered(x: Array, eta: float | None) -> ScatteredErrors | None:
     """The errors, if they are scattered over the table. `eta` fixes the tails of the rows."""
     p, x = x.shape[1], x.clip(-HUGE, HUGE)
     middle = quantiles(x, [0.5])[0]
-    scale = 1.48 * quantiles(np.abs(x - middle), [0.5])[0]
+    scale = quantiles(np.abs(x - middle), [0.5])[0] / QUARTILE
     if p < 3 or not (scale > 0).all():
         return None
-    z = np.nan_to_num((x - middle) / scale)
-    z = np.sign(z) * np.minimum(np.abs(z), 2 * FOLD - np.abs(z)).clip(0)
+    z = NUMPY.or_zero((x - middle) / scale).clip(-2 * FOLD, 2 * FOLD)
+    z = 2 * z.clip(-FOLD, FOLD) - z
     z *= scale / np.linalg.norm(z, axis=0).clip(1e-9)
-    law, before = Ellipse.of(middle, z.T @ z, 0.1 if eta is None else eta), np.zeros(x.shape, bool)
+    law, before = Ellipse.of(middle, z.T @ z, FIRST_ETA if eta is None else eta), np.zeros(x.shape, bool)
     errors = ScatteredErrors(law, FIRST_RATE, middle, BROAD * scale)
     for turn in range(MOST_STEPS):
         wrong, t2 = errors(x)
-        rate = float(np.median(wrong.mean(0)))
+        if (rate := median(wrong.sum(0)) / len(x)) < LEAST_RATE:
+            return None
         excess = ((t2 > NEARLY_FAR**2) & ~wrong).mean() - 2 * special.ndtr(-NEARLY_FAR)
         settled = (wrong != before).sum() < SETTLED * wrong.sum()
-        if rate < LEAST_RATE or turn >= FREE_STEPS and rate < max(LEAST_ROWS / p, OUTNUMBERING * excess):
+        if turn >= FREE_STEPS and rate < max(LEAST_ROWS / p, OUTNUMBERING * excess):
             return None
         independent = (~wrong.any(1)).mean() >= (1 - rate) ** p / 2 - 1 / len(x) ** 0.5
         if turn >= FREE_STEPS and (rate > MOST_RATE or not independent):
             return None
         if settled and turn >= FREE_STEPS:
             break
-        for _ in range(2):
-            given = law.given(np.where(wrong, np.nan, x))
+        mended, given = np.where(wrong, np.nan, x), None
+        for _ in range(EM_STEPS):
+            given = law.given(mended, given)
             tails = distance_tails(given.d2, given.seen, p, 0, law.eta, eta)
             law = replace(
                 given.improved((tails.of_rows(given.d2, given.seen) > WILD_ROW).astype(float)),

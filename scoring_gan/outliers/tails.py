@@ -15,11 +15,13 @@ import numpy as np
 from scipy import special
 
 from ..base.arrays import Array, Index, blocks
+from ..base.namespaces import AnyArray, namespace, to_numpy
 
 # %% auto #0
-__all__ = ['KNOTS', 'FINENESS', 'REACH', 'GAP', 'FEW_APART', 'ROWS_PER_STRAGGLER', 'ETAS', 'ETA_PRIOR', 'ENOUGH_ABOVE',
-           'FEWEST_BELOW', 'STRAY_WIDTH', 'PRIOR_COLUMNS', 'POOLING_STEPS', 'NEGLIGIBLE', 'log_tail', 'Tails',
-           'before_gap', 'TailPrior', 'fit_tails']
+__all__ = ['KNOTS', 'KNOT_STEP', 'CLOSEST', 'STRETCH', 'LEAST_LOG', 'LARGEST_LOG', 'UNIT', 'FAR_NATS', 'ETA_STEP', 'GAP',
+           'FEW_APART', 'ROWS_PER_STRAGGLER', 'ETAS', 'ETA_PRIOR', 'ENOUGH_ABOVE', 'FEWEST_BELOW', 'STRAY_WIDTH',
+           'MOST_EXCESS', 'PRIOR_COLUMNS', 'POOLING_STEPS', 'NEGLIGIBLE', 'log_tail', 'on_grid', 'same_quantile',
+           'Tails', 'count_apart', 'falling', 'TailPrior', 'fit_tails']
 
 # %% ../../nbs/4_outliers/01_tails.ipynb #282a0de1
 def log_tail(d2: Array, p: Any, dof: Any) -> Array:
@@ -33,16 +35,68 @@ def log_tail(d2: Array, p: Any, dof: Any) -> Array:
     return logs
 
 # %% ../../nbs/4_outliers/01_tails.ipynb #f3777c76
-KNOTS, FINENESS, REACH = 401, 20, 10.0  # They span e^±550, and the nearest are 0.25% apart
+KNOTS, KNOT_STEP = 200, 0.028  # The most that there are, and their distance before they are spread out
+CLOSEST, STRETCH = 1.4, 1.5  # The asinh of the knots that are closest, and how far round it they stay close
+LEAST_LOG, LARGEST_LOG = -40, 500
+UNIT = 0.7  # Over the root of p
 
 
+def _place(logs: AnyArray, p: int) -> AnyArray:
+    """On the scale where the knots are one apart."""
+    xp = namespace(logs)
+    return xp.arcsinh((xp.arcsinh(logs * (math.sqrt(p) / UNIT)) - CLOSEST) / STRETCH) / KNOT_STEP
+
+
+@functools.lru_cache(256)
+def _first_place(p: int) -> float:
+    return float(_place(np.array(LEAST_LOG), p))
+
+
+@functools.lru_cache(256)
 def _knots(p: int) -> Array:
-    return math.log(p) + np.sinh(np.linspace(-REACH, REACH, KNOTS)) / FINENESS
+    places = KNOT_STEP * (_first_place(p) + np.arange(KNOTS))
+    knots = UNIT / math.sqrt(p) * np.sinh(CLOSEST + STRETCH * np.sinh(places))
+    return knots[knots < LARGEST_LOG]
 
 
 @functools.lru_cache(4096)
 def _tabulated(p: int, eta: float) -> Array:
-    return log_tail(np.exp(_knots(p)), p, 1 / eta)
+    return log_tail(p * np.exp(_knots(p)), p, 1 / eta)
+
+
+class _Laws:
+    """The tables of several Student laws, laid end to end so that one call looks up any of them."""
+
+    def __init__(self, p: int, etas: tuple[float, ...]) -> None:
+        self.knots, self.starts = _knots(p), 4.0 * LARGEST_LOG * np.arange(len(etas))
+        self.tables = np.array([_tabulated(p, eta) for eta in etas])
+        self.places = (self.knots + self.starts[:, None]).ravel()
+
+    def log_p(self, logs: Array, laws: Index) -> Array:
+        """At log(d²/p), with a row for each of the `laws`."""
+        places = logs.clip(self.knots[0], self.knots[-1]) + self.starts[laws, None]
+        return np.interp(places, self.places, self.tables.ravel())
+
+    def quantiles(self, log_p: Array) -> Array:
+        """log(d²/p), with a column for each law."""
+        depths = self.starts[:, None] - self.tables.clip(-LARGEST_LOG)
+        return np.interp(self.starts - log_p[:, None], depths.ravel(), self.places) - self.starts
+
+
+_laws = functools.lru_cache(64)(_Laws)
+FAR_NATS = 27  # Beyond this a row is no draw from the law, and its gaps say nothing of its size
+ETA_STEP = 0.05  # Fitted tails lie on a grid with this ratio, so that their tables are shared
+
+
+def on_grid(eta: Any) -> Any:
+    """The nearest tails on that grid."""
+    return np.exp(np.rint(np.log(np.maximum(eta, 1e-6)) / ETA_STEP) * ETA_STEP)
+
+
+def same_quantile(means: Array, seen: int, p: int, eta: float) -> Array:
+    """From mean squares of `seen` cells of a Student t, to those of p cells that are as rare."""
+    log_p = np.interp(np.log(means.clip(1e-300)), _knots(seen), _tabulated(seen, eta := float(on_grid(eta))))
+    return np.where(log_p < -FAR_NATS, means, np.exp(np.interp(-log_p, -_tabulated(p, eta), _knots(p))))
 
 
 @dataclass(frozen=True)
@@ -57,7 +111,7 @@ class Tails:
     def _log_scale(self) -> Array:
         return (self.chance * np.log(self.scale)).sum(1)
 
-    @property
+    @cached_property
     def typical(self) -> tuple[float, float]:
         """The eta and the scale of one law that stands for the first mixture."""
         return float(self.chance[0] @ self.eta), math.exp(self._log_scale[0])
@@ -66,82 +120,109 @@ class Tails:
     def _curves(self) -> dict[int, Array]:
         return {}
 
-    def _mixed(self, p: int, rows: slice) -> Array:
-        knots, moves, chances = (
-            _knots(p),
-            self._log_scale[rows, None] - np.log(self.scale[rows]),
-            self.chance[rows],
-        )
-        top, parts = np.full((len(moves), KNOTS), -np.inf), []
-        for eta, move, chance in zip(self.eta, moves.T, chances.T, strict=True):
-            if len(some := np.flatnonzero(chance)):
-                part = np.interp(knots + move[some, None], knots, _tabulated(p, eta)) + np.log(
-                    chance[some, None]
-                )
-                top[some] = np.maximum(top[some], part)
-                parts.append((some, part))
-        total = np.zeros_like(top)
-        for some, part in parts:
-            total[some] += np.exp((part - top[some]).clip(-50))  # less adds nothing, and underflow is slow
-        return top + np.log(total)
+    def _mixed(self, p: int, some: slice) -> Array:
+        used = self.chance[some].any(0)
+        chance, tables = self.chance[some, used], _laws(p, tuple(self.eta[used].tolist()))
+        moves, (owners, laws) = self._log_scale[some, None] - np.log(self.scale[some, used]), chance.nonzero()
+        parts = tables.log_p(tables.knots + moves[owners, laws, None], laws)
+        top = np.maximum.reduceat(parts, owners.searchsorted(each := np.arange(len(chance))))
+        shares = (owners == each[:, None]) * chance[owners, laws]
+        return top + np.log(shares @ np.exp((parts - top[owners]).clip(-50, 0)))  # underflow is slow
 
     def _curve(self, p: int) -> Array:
         """The log p-values (k, knots) of statistics over their typical scales."""
         if p not in self._curves:
-            logs = np.empty((len(self.scale), KNOTS))
-            for rows in blocks(len(logs), KNOTS):
-                logs[rows] = self._mixed(p, rows)
-            logs -= logs[:, :1].copy()
-            self._curves[p] = logs.clip(max=0, out=logs)
+            logs = np.concatenate([self._mixed(p, some) for some in blocks(len(self.scale), 2 * KNOTS)])
+            self._curves[p] = np.minimum(logs - logs[:, :1], 0)
         return self._curves[p]
 
-    def log_p(self, d2: Array, which: Index | int = 0, p: int = 1) -> Array:
+    def log_p(self, d2: AnyArray, which: AnyArray | int = 0, p: int = 1) -> AnyArray:
         """For squared lengths in p dimensions, each under the mixture `which`. NaN gives 0."""
-        logs = np.log(np.fmax(d2, 1e-300)) - self._log_scale[which] - math.log(p)
-        place = ((np.arcsinh(FINENESS * logs) / REACH + 1) * (KNOTS // 2)).clip(0, KNOTS - 1.001)
-        left, curve = place.astype(int), self._curve(p)
-        return curve[which, left] + (place - left) * (curve[which, left + 1] - curve[which, left])
+        xp, knots = namespace(d2), _knots(p)
+        logs = xp.log(xp.or_zero(d2) / p + 1e-300) - xp.asarray(self._log_scale)[which]
+        logs = logs.clip(knots[0], knots[-1])
+        left = xp.as_index((_place(logs, p) - _first_place(p)).clip(0, len(knots) - 2))
+        curve, places, knots = (
+            xp.asarray(self._curve(p).ravel()),
+            left + which * len(knots),
+            xp.asarray(knots),
+        )
+        low, before = knots.take(left), curve.take(places)
+        return before + (logs - low) / (knots.take(left + 1) - low) * (curve.take(places + 1) - before)
 
-    def of_rows(self, d2: Array, seen: Index) -> Array:
+    def of_rows(self, d2: AnyArray, seen: AnyArray | int) -> AnyArray:
         """For distances over `seen` cells."""
-        log_p = np.zeros(len(d2))
-        for p in np.flatnonzero(np.bincount(seen, minlength=1)[1:]) + 1:
-            log_p[seen == p] = self.log_p(d2[seen == p], 0, int(p))
+        if isinstance(seen, int):
+            return self.log_p(d2, 0, seen)
+        xp, seen = namespace(d2), to_numpy(seen)
+        log_p = xp.zeros_like(d2)
+        for p in (np.bincount(seen)[1:].nonzero()[0] + 1).tolist():
+            rows = xp.asarray((seen == p).nonzero()[0])
+            log_p[rows] = self.log_p(d2[rows], 0, p)
         return log_p
 
     def critical(self, chance: float) -> Array:
-        """For each statistic in one dimension, a value below which its p-value is above `chance`."""
-        knot = (self._curve(1) > math.log(chance)).sum(1).clip(1) - 1
-        return np.exp(_knots(1)[knot] + self._log_scale)
+        """For each statistic in one dimension, the value that has this p-value."""
+        if chance not in self._cuts:
+            self._cuts[chance] = self._cut(chance)
+        return self._cuts[chance]
+
+    @cached_property
+    def _cuts(self) -> dict[float, Array]:
+        return {}
+
+    def _cut(self, chance: float) -> Array:
+        curve, knots, level = self._curve(1), _knots(1), math.log(chance)
+        left, each = (curve > level).sum(1).clip(1, len(knots) - 1) - 1, np.arange(len(curve))
+        along = (curve[each, left] - level) / (curve[each, left] - curve[each, left + 1] + 1e-12)
+        return np.exp(knots[left] + along.clip(0, 1) * (knots[left + 1] - knots[left]) + self._log_scale)
 
 # %% ../../nbs/4_outliers/01_tails.ipynb #ebc95fb6
 GAP, FEW_APART = 0.65, 4
 ROWS_PER_STRAGGLER = 30  # One row may lie in the gap for so many beyond it
 
 
-def before_gap(logs: Array, count: Index, p: int, most: float, dispersion: float = 1) -> Index:
-    """How many of the sorted logs (n, k) come before a share of at most `most` that stands apart."""
-    sizes = np.geomspace(1, max(1, most * len(logs)), min(400, len(logs)))
-    beyond, columns = np.unique(sizes.astype(int))[:, None], np.arange(logs.shape[1])
-    inside = (count - beyond - beyond // ROWS_PER_STRAGGLER).clip(1)
-    places = np.array([0.5 * inside, 0.9 * inside, inside - 1, count - beyond], int).clip(0, len(logs) - 1)
-    median, decile, last, first = logs[places, columns]
-    width = np.maximum(decile - median, math.log(special.chdtri(p, 0.1) / special.chdtri(p, 0.5)))
-    apart = (first - last > GAP * width * (FEW_APART / beyond).clip(1) + math.log(dispersion)) & (
-        beyond <= most * count
-    )
-    return np.where(apart, inside, count).min(0)
+@functools.lru_cache(64)
+def _minorities(n: int, most: float) -> tuple[Index, Index, Array]:
+    """The sizes to try, those with their stragglers, and the gap that each needs."""
+    sizes = (max(1, most * n) ** np.linspace(0, 1, min(400, n))).astype(int)
+    sizes = sizes[np.diff(sizes, prepend=0) > 0]
+    return sizes, sizes + sizes // ROWS_PER_STRAGGLER, GAP * np.maximum(FEW_APART / sizes, 1)
+
+
+def count_apart(
+    largest: Array,  # (k, n): squared lengths in p dimensions, each row in falling order
+    count: Index,  # How many of each row are values. The rest only fill it.
+    p: int,
+    most: float,  # The largest share that may stand apart
+    dispersion: float = 1,
+    grain: Array | float = 0,  # What one step of rounding adds to them
+) -> Index:
+    """How many of the largest values stand apart."""
+    (sizes, outside, gaps), count = _minorities(largest.shape[1], most), count[:, None]
+    inside = np.maximum(count - outside, 1)
+    places = count - 1 - np.array([0.5 * inside, 0.9 * inside, inside - 1, count - sizes], int)
+    values = largest[np.arange(len(count))[:, None], places.clip(0, largest.shape[1] - 1)]
+    middle, decile, last, first = np.log(values.clip(1e-30, 1e200) + np.asarray(grain)[..., None])
+    width = np.maximum(decile - middle, math.log(special.chdtri(p, 0.1) / special.chdtri(p, 0.5)))
+    apart = (first - last > gaps * width + math.log(dispersion)) & (sizes <= most * count)
+    return ((count - inside) * apart).max(1)
+
+
+def falling(d2: Array) -> tuple[Array, Index]:
+    """One statistic, as `count_apart` and `fit_tails` take it. NaN is ignored."""
+    return np.sort(np.fmax(d2, 0))[None, ::-1], np.array([len(d2) - np.count_nonzero(np.isnan(d2))])
 
 # %% ../../nbs/4_outliers/01_tails.ipynb #c94db0a1
 ETAS = np.array(
     [0, 0.004, 0.01, 0.02, 0.035, 0.06, 0.09, 0.13, 0.17, 0.21, 0.25, 0.3, 0.37, 0.5, 0.7, 1, 1.5]
 )
-ETA_PRIOR = np.array(
-    [0, 2, 2, 2, 2, 3, 4, 5, 5, 5, 5, 4, 4, 3, 1, 0.5, 0.1]
-)  # Most heavy tails have 3 to 10 dof
+# Most heavy tails have 3 to 10 degrees of freedom.
+ETA_PRIOR = np.array([0, 2, 2, 2, 2, 3, 4, 5, 5, 5, 5, 4, 4, 3, 1, 0.5, 0.1])
 ENOUGH_ABOVE = 60  # Values to fit a tail to
 FEWEST_BELOW = 10  # That pin it, if half of them are so many
 STRAY_WIDTH = 8  # In units of log d²
+MOST_EXCESS = 60  # Likewise. Anything beyond is a stray under every law, and would overflow float32.
 PRIOR_COLUMNS, POOLING_STEPS = 2, 8  # What the prior counts for, beside the other statistics' tails
 NEGLIGIBLE = 0.01  # A law with less than this of the best one's chance is dropped
 
@@ -156,38 +237,61 @@ class TailPrior:
     apart: float  # The largest share that may stand apart
 
 
-def _density(log_d2: Array, p: int, eta: Array) -> Array:
-    """Of log d² under a Student t."""
-    constant, log_d2 = p / 2 * np.log(eta) - special.betaln(p / 2, 0.5 / eta), log_d2.clip(max=300)
-    decay = (p + 1 / eta) / 2 * np.log1p(eta * np.exp(log_d2))
-    return np.exp((constant + p / 2 * log_d2 - decay).clip(-200))
+def _log_likelihoods(
+    excess: AnyArray, within: Array, start: Array, p: int, eta: Array, strays: float
+) -> Array:
+    """Of each law (k, laws), for values of log d² (k, m) that exceed its `start` by so much."""
+    odds, power = eta * np.exp(start), (p + 1 / eta) / 2
+    at_start = p / 2 * np.log(odds) - special.betaln(p / 2, 0.5 / eta) - power * np.log1p(odds)
+    share, at_start = np.array([odds / (1 + odds), at_start], np.float32)[..., None]
+    excess = excess.astype(np.float32)[:, None]
+    stray = strays * 2 / (math.pi * STRAY_WIDTH) / (1 + (excess / STRAY_WIDTH) ** 2)
+    excess = excess.clip(0, MOST_EXCESS)
+    logs = np.log1p(share * np.expm1(excess))
+    logs *= -power.astype(np.float32)[:, None]
+    logs += at_start
+    logs += p / 2 * excess
+    densities = np.exp(logs.clip(-MOST_EXCESS, MOST_EXCESS, out=logs), out=logs)
+    densities += stray
+    return np.asarray(np.log(densities, out=densities) @ within[..., None])[..., 0]
 
 
-def fit_tails(d2: Array, p: int, least_eta: float, prior: TailPrior, grain: Array | float = 0) -> Tails:
-    """For squared lengths (n, k) in p dimensions, ignoring NaN. One step of rounding adds `grain` to them."""
-    logs = np.sort(np.log(d2.clip(1e-30, 1e200)), axis=0)
-    count = (~np.isnan(logs)).sum(0)
-    count = before_gap(np.log(np.exp(logs) + grain), count, p, prior.apart) if prior.apart else count
-    above = (count * (ENOUGH_ABOVE / count.clip(1)).clip(*prior.top)).astype(int)
-    above = np.minimum(above, np.maximum(count // 2, count - FEWEST_BELOW))
-    places = (count - above - 1).clip(0) + np.arange(above.max() + 1)[:, None]
-    tail = np.nan_to_num(np.take_along_axis(logs, places.clip(max=len(logs) - 1), 0))
-    level = ((above + 1) / (count + 1).clip(2))[:, None]
-
-    eta = float(f"{max(least_eta, 1e-6):.1e}") + ETAS[: 1 if prior.gaussian == 1 else None]
-    levels, own = np.unique(level, return_inverse=True)
-    start = np.log(p * special.fdtri(p, 1 / eta, 1 - levels[:, None]))[own.ravel()]  # (k, laws)
-    likelihood = np.empty(start.shape)
-    for some in blocks(len(start), len(tail)):
-        excess = (tail[1:, some] - tail[0, some])[..., None]
-        strays = prior.strays * 2 / (math.pi * STRAY_WIDTH) / (1 + (excess / STRAY_WIDTH) ** 2)
-        within = (places[1:, some] < count[some])[..., None]
-        likelihood[some] = (np.log(_density(start[some] + excess, p, eta) + strays) * within).sum(0)
-    before = np.r_[prior.gaussian, (1 - prior.gaussian) * ETA_PRIOR[1:] / ETA_PRIOR.sum()][: len(eta)]
-    likelihood, learned = np.exp(likelihood - likelihood.max(1, keepdims=True)), before[None]
-    for _ in range(POOLING_STEPS):
-        chance = likelihood * learned
+def _posterior(log_likelihoods: Array, gaussian: float) -> Array:
+    """The chance of each law, under a prior that the other statistics inform."""
+    prior = (1 - gaussian) / ETA_PRIOR.sum() * ETA_PRIOR
+    prior[0] = gaussian
+    likelihoods = np.exp(log_likelihoods - log_likelihoods.max(1, keepdims=True))
+    chance, prior = np.zeros(likelihoods.shape), PRIOR_COLUMNS * prior
+    for _ in range(POOLING_STEPS if len(chance) > 1 else 1):
+        chance = likelihoods * (prior + chance.sum(0) - chance)
         chance /= chance.sum(1, keepdims=True)
-        learned = PRIOR_COLUMNS * before + chance.sum(0) - chance
     chance *= chance > NEGLIGIBLE * chance.max(1, keepdims=True)
-    return Tails(eta, np.exp(tail[0][:, None] - start), chance / chance.sum(1, keepdims=True))
+    return chance / chance.sum(1, keepdims=True)
+
+
+def fit_tails(
+    largest: Array,  # With the next two, as for `count_apart`
+    count: Index,
+    p: int,
+    least_eta: float,  # The tails of the lightest law
+    prior: TailPrior,
+    apart: Index | int = 0,  # How many of the largest to leave out
+) -> Tails:
+    """The null laws of k statistics."""
+    count = count - apart
+    above = (count * (ENOUGH_ABOVE / np.maximum(count, 1)).clip(*prior.top)).astype(int)
+    above = np.minimum(above, np.maximum(count // 2, count - FEWEST_BELOW))
+    steps = np.arange(above.max() + 1)
+    places = ((apart + above)[:, None] - steps).clip(0, largest.shape[1] - 1)
+    tail = np.log(largest[np.arange(len(count))[:, None], places].clip(1e-30, 1e200)) * (count > 0)[:, None]
+    fixed, level = prior.gaussian == 1, np.log((above + 1) / np.maximum(count + 1, 2))
+    eta = np.array([float(f"{max(least_eta, 1e-6):.1e}")]) if fixed else on_grid(least_eta + ETAS)
+    start = math.log(p) + _laws(p, tuple(eta.tolist())).quantiles(level)
+    if fixed:
+        return Tails(eta, np.exp(tail[:, :1] - start), np.ones(start.shape))
+    excess, within = tail[:, 1:] - tail[:, :1], 1.0 * (steps[1:] <= above[:, None])
+    logs = [
+        _log_likelihoods(excess[some], within[some], start[some], p, eta, prior.strays)
+        for some in blocks(len(start), 4 * len(steps))
+    ]
+    return Tails(eta, np.exp(tail[:, :1] - start), _posterior(np.concatenate(logs), prior.gaussian))

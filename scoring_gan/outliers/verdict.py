@@ -12,25 +12,27 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
-from ..base.arrays import Array, Index, Mask, blocks
+from ..base.arrays import Array, Index
 from ..base.ellipse import Conditioned
-from .cells import CellEvidence, CellTest
+from ..base.factors import FactorEllipse
+from ..base.namespaces import NUMPY, AnyArray, namespace, namespace_on, to_numpy
+from .cells import CellEvidence, CellTest, Screen
 from .clumps import Clump, which_clump
 from .core import Core
 from .dependence import Dependence
 from .distances import DistanceTest
 from .groups import GroupTest
 from .scattered import ScatteredErrors
-from .tails import log_tail
+from .tails import Tails
 from ..tables.preprocessing import Preprocessing
 from ..tables.schema import Rows
 from ..tables.ties import Keys
 
 # %% auto #0
-__all__ = ['MORE_FOR_CELLS', 'RATING_SHARE', 'YES_NO_SHARE', 'SUSPECT', 'SURELY_GROUPED', 'RELEVANT', 'IRRELEVANT', 'Shares',
-           'FittedRows', 'Evidence', 'OutlierTest', 'in_row_order']
+__all__ = ['CONDITIONAL_SHARE', 'MARGINAL_SHARE', 'LABEL_SHARE', 'MORE_FOR_CELLS', 'RATING_SHARE', 'YES_NO_SHARE', 'SUSPECT',
+           'SURELY_GROUPED', 'RELEVANT', 'IRRELEVANT', 'TINY', 'CERTAIN', 'Shares', 'FittedRows', 'Evidence',
+           'OutlierTest', 'in_row_order']
 
 # %% ../../nbs/4_outliers/08_verdict.ipynb #1e243914
 @dataclass(frozen=True)
@@ -44,10 +46,12 @@ class Shares:
 
     @classmethod
     def of(cls, dispersion: float) -> Shares:
+        """For a table that is so overdispersed."""
         more = 1 + MORE_FOR_CELLS * (1 - 1 / dispersion)
-        return cls(1, 0.18 * more, 0.1 * more, 0.1)
+        return cls(1, CONDITIONAL_SHARE * more, MARGINAL_SHARE * more, LABEL_SHARE)
 
 
+CONDITIONAL_SHARE, MARGINAL_SHARE, LABEL_SHARE = 0.18, 0.1, 0.1  # Beside the distance's 1
 MORE_FOR_CELLS = 5  # The most by which the cells' shares are multiplied
 RATING_SHARE, YES_NO_SHARE = 0.3, 0.1  # Beside a measurement's 1, since few values leave less room for error
 SUSPECT = math.log(0.02)
@@ -56,13 +60,19 @@ RELEVANT = 0.15  # Cells bear only on a row's p-value below this, so that most r
 IRRELEVANT = 4  # Over the number of columns: a larger p-value of one cell is not worked out
 
 
-def _hazard(log_p: Array) -> Array:
+TINY, CERTAIN = -20, 2.3  # A log hazard below the first is the log p-value, and above the second p is 1
+
+
+def _hazard(log_p: AnyArray) -> AnyArray:
     """log(-log(1 - p))"""
-    return np.where(log_p < -20, log_p, np.log(-np.log1p(-np.exp(log_p.clip(-20, -1e-12)))))
+    xp = namespace(log_p)
+    return xp.where(log_p < TINY, log_p, xp.log(-xp.log1p(-xp.exp(log_p.clip(TINY, -1e-12)))))
 
 
-def _from_hazard(hazard: Array) -> Array:
-    return np.where(hazard < -20, hazard, np.log(-np.expm1(-np.exp(hazard.clip(-20, 5)))) * (hazard < 2.3))
+def _from_hazard(hazard: AnyArray) -> AnyArray:
+    xp = namespace(hazard)
+    log_p = xp.log(-xp.expm1(-xp.exp(hazard.clip(TINY, CERTAIN)))) * (hazard < CERTAIN)
+    return xp.where(hazard < TINY, hazard, log_p)
 
 # %% ../../nbs/4_outliers/08_verdict.ipynb #cc115e38
 @dataclass(frozen=True)
@@ -76,24 +86,35 @@ class FittedRows:
     def none(cls) -> FittedRows:
         return cls(np.zeros(0, np.uint64), np.zeros((0, 3)))
 
-    def weights_of(self, rows: Rows) -> Array:
-        """0 for a new row."""
-        if not len(self.keys):
-            return np.zeros((len(rows.x), 3))
-        places = self.keys.searchsorted(keys := rows.keys()).clip(max=len(self.keys) - 1)
-        return self.weights[places] * (self.keys[places] == keys)[:, None]
+    @cached_property
+    def _by_signed_key(self) -> tuple[Index, Array]:
+        """As signed numbers the upper half of the keys comes first. A last line stands for any other row."""
+        half = int(self.keys.searchsorted(np.uint64(2**63)))
+        keys = np.concatenate([self.keys[half:], self.keys[:half], np.zeros(1, np.uint64)]).view(np.int64)
+        return keys, np.concatenate([self.weights[half:], self.weights[:half], np.zeros((1, 3))])
+
+    def places(self, keys: AnyArray) -> AnyArray:
+        """Of rows with these signed keys; the number of fitted rows for a new one."""
+        xp, order = namespace(keys), keys.argsort()  # a search is much quicker for keys in order
+        known, places = xp.asarray(self._by_signed_key[0]), xp.zeros_like(keys)
+        places[order] = xp.searchsorted(known[:-1], keys[order])
+        return xp.where(known[places] == keys, places, len(self.keys))
+
+    def weights_of(self, keys: AnyArray) -> AnyArray:
+        """Of rows with these signed keys; 0 for a new one."""
+        return namespace(keys).asarray(self._by_signed_key[1])[self.places(keys)]
 
 
 class Evidence(NamedTuple):
     """Against each row."""
 
-    log_p: Array
-    log_p_mended: Array  # Without the cells that are gaps in the fit
-    log_odds: Array  # Of being in a group or a clump
-    log_p_label: Array
-    distance: Array  # Held out, and scaled up to that of a row with no gap
-    clump: Index
-    mended: Mask  # (n, p): the sentinels and scattered errors
+    log_p: AnyArray
+    log_p_mended: AnyArray  # Without the cells that are gaps in the fit
+    log_odds: AnyArray  # Of being in a group or a clump
+    log_p_label: AnyArray
+    distance: AnyArray  # Held out, and scaled up to that of a row with no gap
+    clump: AnyArray
+    mended: AnyArray  # (n, p): the sentinels and scattered errors
 
 
 @dataclass(frozen=True)
@@ -117,100 +138,133 @@ class OutlierTest:
         """How many numbers the work on one row involves."""
         return len(self.preprocessing.measured) + len(self.preprocessing.centres.means)
 
+    def namespace_on(self, device: Any) -> Any:
+        """In which to judge rows. A wide table has few, and its laws work only on the host."""
+        laws = [self.distance.law, self.cells and self.cells.regressions.law]
+        return NUMPY if any(isinstance(law, FactorEllipse) for law in laws) else namespace_on(device)
+
     def labelled(self, rows: Rows) -> Rows:
+        """With the likeliest level for each label that is not known."""
         return self.preprocessing.labelled(rows, self.distance.law)
 
-    def labels(self, rows: Rows) -> Array:
+    def labels(self, rows: Rows) -> AnyArray:
         """The indicators that predict cells. Numeric categories do so as numbers."""
-        return self.preprocessing.design(rows, [each.column < 0 for each in self.preprocessing.categories])
+        return self.preprocessing.design(rows, text_only=True)
 
-    def residuals(self, rows: Rows, weights: Array | None = None) -> Array:
-        """Of labelled rows, which had `weights` in the fit."""
-        return self.preprocessing.residuals(rows, np.zeros(len(rows.x)) if weights is None else weights[:, 0])
+    def residuals(self, rows: Rows) -> Array:
+        """Of labelled rows, taken as new."""
+        return np.asarray(self.preprocessing.residuals(rows, np.zeros(len(rows.x))))
 
+    @cached_property
     def cell_shares(self) -> Array:
+        """Of the cells' false alarms, for each column."""
         levels = self.preprocessing.ties.levels
-        return np.select([levels == 0, levels > 2], [1, RATING_SHARE], YES_NO_SHARE)
+        return np.where(levels == 0, 1, np.where(levels > 2, RATING_SHARE, YES_NO_SHARE))
 
-    def of_cells(self, evidence: CellEvidence, x: Array) -> Array:
+    def of_cells(self, evidence: CellEvidence, x: AnyArray) -> AnyArray:
         """The log p-value of each row's worst cell, over its share."""
-        shares = self.cell_shares()
-        conditional, marginal = ((part - np.log(shares)).min(1) for part in evidence[:2])
-        worst = np.minimum(
+        xp = namespace(x)
+        shares = xp.asarray(self.cell_shares)
+        conditional, marginal = (xp.amin(part - xp.log(shares), 1) for part in evidence[:2])
+        worst = xp.minimum(
             conditional - math.log(self.shares.conditional), marginal - math.log(self.shares.marginal)
         )
-        return np.where(
-            np.minimum(conditional, marginal) < 0,
-            worst + np.log((~np.isnan(x) @ shares).clip(1)),
-            np.inf,
-        )
+        tried = xp.maximum(xp.double(~xp.isnan(x)) @ shares, 1)
+        return xp.where(xp.minimum(conditional, marginal) < 0, worst + xp.log(tried), np.inf)
 
-    def _of_labels(self, rows: Rows, given: Conditioned) -> Array:
-        steps, log_p = self.preprocessing, np.zeros(len(rows.x))
+    @cached_property
+    def _screen(self) -> Screen | None:
+        chance = RELEVANT / len(self.cell_shares)
+        if not self.cells:
+            return None
+        return self.cells.screen(chance * self.shares.conditional, chance * self.shares.marginal)
+
+    def _cell_hazard(
+        self, rows: Rows, x: AnyArray, weights: AnyArray, wanted: AnyArray, given: Conditioned
+    ) -> AnyArray:
+        """For the wanted rows, if it is relevant; else infinite."""
+        assert self.cells
+        xp, hazard = given.xp, given.xp.full((len(x),), np.inf, given.xp.float64)
+        if xp is NUMPY and self._screen:  # a GPU judges every row sooner than it tells the host which
+            wanted = wanted & ~self._screen.passes(x)
+        if len(some := xp.positions(wanted)):
+            like = given if given.complete and self.preprocessing.measured.all() else None
+            x, most = x[some], min(1, IRRELEVANT / x.shape[1])
+            found = self.of_cells(self.cells(x, self.labels(rows)[some], weights[some], most, like), x)
+            hazard[some] = xp.where(wanted[some] & (found < math.log(RELEVANT)), found, np.inf)
+        return hazard
+
+    def _of_labels(self, rows: Rows, given: Conditioned) -> AnyArray:
+        xp, steps, log_p = given.xp, self.preprocessing, given.xp.zeros_like(given.d2)
         each = steps.level_fits(rows, given, self.distance.tails.typical[0]) if steps.categories else ()
         for category, codes, fits in zip(steps.categories, rows.codes.T, each, strict=True):
-            ratio = fits[np.arange(len(codes)), codes] - special.logsumexp(fits, 1, category.shares)
-            log_p = np.minimum(log_p, ratio + math.log(len(steps.categories)))
+            top = xp.amax(fits, 1)
+            total = top + xp.log(xp.exp((fits - top[:, None]).clip(-50, 0)) @ xp.asarray(category.shares))
+            ratio = fits[xp.arange(len(codes)), codes] - total
+            log_p = xp.minimum(log_p, ratio + math.log(len(steps.categories)))
         return log_p
 
-    def _mend(self, x: Array, residuals: Array) -> tuple[Mask, Array]:
+    def _mend(self, x: AnyArray, residuals: AnyArray) -> tuple[AnyArray, AnyArray]:
         """The cells that count as gaps, and the log p-value of each row's worst."""
-        steps, log_p = self.preprocessing, np.zeros(len(x))
-        mended = steps.ties.is_sentinel(x)
-        if self.cells and (rows := mended.any(1)).any():
-            alone = np.where(mended[rows], self.cells.alone(x[rows]), 0).min(1)
-            log_p[rows] = alone - math.log(1 + self.distance.support)
+        xp, steps = namespace(x), self.preprocessing
+        mended, log_p = steps.ties.is_sentinel(x), xp.zeros(len(x), xp.float64)
+        if self.cells and len(steps.ties.sentinels) and len(rows := xp.positions(found := mended.any(1))):
+            alone = xp.amin(xp.where(mended[rows], self.cells.alone(x[rows]), 0), 1)
+            log_p[rows] = (alone - math.log(1 + self.distance.support)) * found[rows]
         if self.scattered:
             (wrong, t2), p = self.scattered(residuals), residuals.shape[1]
-            rows, dof = wrong.any(1), 1 / max(self.scattered.law.eta, 1e-6) + p
-            worst = log_tail((t2 * wrong).max(1)[rows], 1, dof) + math.log(p / self.shares.conditional)
-            log_p[rows] = np.minimum(log_p[rows], worst)
-            mended[:, steps.measured] |= wrong
+            worst = self._of_errors.log_p(xp.amax(t2 * wrong, 1)) + math.log(p / self.shares.conditional)
+            log_p = xp.where(wrong.any(1), xp.minimum(log_p, worst), log_p)
+            mended[:, xp.asarray(steps.measured.nonzero()[0])] |= wrong
         return mended, log_p
 
-    def judge(self, rows: Rows, weights: Array) -> Evidence:
-        """For labelled rows that had `weights` in the fit."""
-        steps, residuals, wary = self.preprocessing, self.residuals(rows, weights), 1 - 1 / self.dispersion
-        (mended, of_mended), x = self._mend(rows.x, residuals), steps.cells(rows.x)
-        if self.scattered:
-            x, residuals = np.where(mended, np.nan, x), np.where(mended[:, steps.measured], np.nan, residuals)
+    @cached_property
+    def _of_errors(self) -> Tails:
+        """The null law of a cell's t², among scattered errors."""
+        assert self.scattered
+        dof = 1 / max(self.scattered.law.eta, 1e-6) + len(self.scattered.centre)
+        return Tails(np.array([1 / dof]), np.ones((1, 1)), np.ones((1, 1)))
 
+    def judge(self, rows: Rows, weights: AnyArray) -> Evidence:
+        """For labelled rows that had `weights` in the fit. The evidence stays on their device."""
+        xp, steps, doubt = namespace(rows.x), self.preprocessing, 1 - 1 / self.dispersion
+        residuals, x = steps.residuals(rows, weights[:, 0]), steps.cells(rows.x)
+        mended, of_mended = self._mend(rows.x, residuals)
+        if self.scattered:
+            wrong = xp.columns(mended, xp.asarray(steps.measured.nonzero()[0]))
+            x, residuals = xp.where(mended, np.nan, x), xp.where(wrong, np.nan, residuals)
         given = self.distance.law.given(residuals)
         d2, of_labels = self.distance.squared(given, weights[:, 1]), self._of_labels(rows, given)
-        far = _hazard(self.distance.tails.of_rows(d2, given.seen))
-        hazard = far - wary * (far - SUSPECT).clip(max=0) - math.log(self.shares.distance)
-        hazard = np.minimum(hazard, _hazard(of_labels) - math.log(self.shares.label))
-        log_odds, of_group = self.groups(residuals, given) if self.groups else (np.full(len(x), -np.inf), 0)
+        far = _hazard(self.distance.tails.of_rows(d2, given.size))
+        hazard = (far - doubt * xp.minimum(far - SUSPECT, 0) if doubt else far) - math.log(
+            self.shares.distance
+        )
+        if steps.categories:
+            hazard = xp.minimum(hazard, _hazard(of_labels) - math.log(self.shares.label))
+        log_odds, of_group = self.groups(residuals, given) if self.groups else (xp.full_like(d2, -np.inf), 0)
         if self.cells:
-            some = self.cells.may_reach(x, RELEVANT * self.shares.conditional / x.shape[1]) & (
-                log_odds < SURELY_GROUPED
+            hazard = xp.minimum(
+                hazard, self._cell_hazard(rows, x, weights[:, 2], log_odds < SURELY_GROUPED, given)
             )
-            if some.any():
-                cells = self.cells(
-                    x[some], self.labels(rows)[some], weights[some, 2], min(1, IRRELEVANT / x.shape[1])
-                )
-                of_cells = self.of_cells(cells, x[some])
-                hazard[some] = np.minimum(
-                    hazard[some], np.where(of_cells < math.log(RELEVANT), of_cells, np.inf)
-                )
         log_p = _from_hazard(hazard)
         if self.core:
-            ranked = np.log(math.exp(SUSPECT) - math.expm1(SUSPECT) * self.core.share_beyond(x))
-            log_p = np.where(log_p > SUSPECT, log_p + wary * (ranked - log_p), log_p)
-
-        clump = which_clump(self.clumps, rows.x)
-        log_odds = np.maximum(log_odds, np.array([*(each.log_odds for each in self.clumps), -np.inf])[clump])
-        log_p = np.minimum(
-            np.minimum(log_p, of_group), np.array([*(each.log_p for each in self.clumps), 0])[clump]
-        )
-        whole = np.where(rows.unreadable, -np.inf, np.minimum(log_p, of_mended))
-        distance = np.sqrt(d2 * residuals.shape[1] / given.seen.clip(1))
+            ranked = xp.log(math.exp(SUSPECT) - math.expm1(SUSPECT) * self.core.share_beyond(x))
+            log_p = xp.where(log_p > SUSPECT, log_p + doubt * (ranked - log_p), log_p)
+        log_p, clump = xp.minimum(log_p, of_group), which_clump(self.clumps, rows.x)
+        if self.clumps:
+            own = xp.asarray(
+                np.array([*((each.log_odds, each.log_p) for each in self.clumps), (-np.inf, 0)])
+            )[clump]
+            log_odds, log_p = xp.maximum(log_odds, own[:, 0]), xp.minimum(log_p, own[:, 1])
+        whole = xp.where(rows.unreadable, -np.inf, xp.minimum(log_p, of_mended))
+        distance = xp.sqrt(d2 if given.complete else d2 * residuals.shape[1] / xp.maximum(given.seen, 1))
         return Evidence(whole, log_p, log_odds, of_labels, distance, clump, mended)
 
     @cached_property
     def for_later(self) -> OutlierTest:
         """The test of rows that are independent of the dependent ones that were fitted."""
-        assert (found := self.dependence)
+        found = self.dependence
+        assert found
         wider, cells, scattered, groups = found.distance, self.cells, self.scattered, self.groups
         heavier = replace(wider, factor=np.ones(1)).of_tails(self.distance.tails)
         distance = replace(self.distance, law=wider.of_law(self.distance.law), tails=heavier)
@@ -234,26 +288,36 @@ class OutlierTest:
 
     def pieces(self, rows: Rows, width: int) -> Iterator[tuple[OutlierTest, Index | slice]]:
         """The rows in blocks, each with the test that suits it."""
+        xp = namespace(rows.x)
         if not self.dependence:
-            yield from ((self, some) for some in blocks(len(rows.x), width))
+            yield from ((self, some) for some in xp.blocks(len(rows.x), width))
             return
-        (first, last), times = self.dependence.span, np.nan if rows.times is None else rows.times
-        fitted = np.isin(rows.keys(), self.fitted.keys) | (first <= times) & (times <= last)
+        places, times = to_numpy([self.fitted.places(rows.signed_keys()), rows.times])
+        (first, last), times = self.dependence.span, np.nan if times is None else times
+        fitted = (places < len(self.fitted.keys)) | (first <= times) & (times <= last)
         for test, chosen in (self, np.flatnonzero(fitted)), (self.for_later, np.flatnonzero(~fitted)):
-            yield from ((test, chosen[some]) for some in blocks(len(chosen), width) if len(chosen))
+            yield from ((test, chosen[some]) for some in xp.blocks(len(chosen), width) if len(chosen))
+
+    def evidence(self, rows: Rows, weights: AnyArray | None = None) -> Evidence:
+        """Against any rows, fitted or new, on their device. Their `weights` in the fit may be known."""
+        xp, parts = namespace(rows.x), []
+        weights = self.fitted.weights_of(rows.signed_keys()) if weights is None else weights
+        for test, some in self.pieces(rows, self.width):
+            own = weights[some if isinstance(some, slice) else xp.asarray(some)]
+            parts.append((some, test.judge(test.labelled(rows.take(some)), own)))
+        return Evidence._make(in_row_order(parts))
 
     def __call__(self, rows: Rows) -> Evidence:
-        """Judge any rows, fitted or new."""
-        parts = []
-        for test, some in self.pieces(rows, self.width):
-            parts.append(
-                (some, test.judge(test.labelled(piece := rows.take(some)), self.fitted.weights_of(piece)))
-            )
-        return Evidence._make(in_row_order(parts))
+        """The same, as NumPy arrays."""
+        evidence = self.evidence(rows)
+        return evidence if namespace(rows.x) is NUMPY else Evidence._make(to_numpy(evidence))
 
 
 def in_row_order(parts: list[tuple[Index | slice, Any]]) -> list[Any]:
     """Join tuples of arrays, each for the rows of one of the `pieces`."""
     places, results = zip(*parts, strict=True)
-    order = slice(None) if isinstance(places[0], slice) else np.concatenate(places).argsort()
-    return [np.concatenate(each)[order] for each in zip(*results, strict=True)]
+    if len(parts) == 1:
+        return list(results[0])
+    xp = namespace(results[0][0])
+    order = slice(None) if isinstance(places[0], slice) else xp.asarray(np.concatenate(places).argsort())
+    return [xp.concatenate(each)[order] for each in zip(*results, strict=True)]

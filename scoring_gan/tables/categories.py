@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..base.arrays import Array, Index
+from ..base.namespaces import AnyArray, namespace
 from .columns import Table
 from .ties import Ties
 
@@ -24,11 +26,17 @@ __all__ = ['NO_LABEL', 'ROWS_PER_LEVEL', 'MOST_LEVELS', 'RATINGS_PER_MEASUREMENT
 NO_LABEL = {"", "na", "n/a", "nan", "null", "<na>"}  # "none" is as often a label
 
 
-def spelled(column: pd.Series[Any]) -> NDArray[Any]:
-    """The labels as text, without outer spaces. A missing one is empty."""
+def _numbered(column: pd.Series[Any]) -> tuple[Index, list[str]]:
+    """Each row's place in a list of labels, which are text without outer spaces. The last is empty."""
     codes, labels = pd.factorize(column.astype(str).mask(column.isna()) if column.dtype == object else column)
-    words = [str(label).strip() for label in labels]
-    return np.array([*("" if word.lower() in NO_LABEL else word for word in words), ""], object)[codes]
+    words = [str(label).strip() for label in labels.tolist()]
+    return codes % (len(words) + 1), [*("" if word.lower() in NO_LABEL else word for word in words), ""]
+
+
+def spelled(column: pd.Series[Any]) -> NDArray[Any]:
+    """Each row's label, as it is among the levels."""
+    codes, words = _numbered(column)
+    return np.array(words, object)[codes]
 
 
 @dataclass(frozen=True)
@@ -46,14 +54,29 @@ class Category:
         """The code of a missing label."""
         return 0 if self.column < 0 and self.levels[0] == "" else -1
 
-    def codes(self, values: Array, X: Any) -> Index:
-        """The place of each row's label among the levels, or -1."""
-        labels = values[:, self.column] if self.column >= 0 else spelled(X.iloc[:, self.position])
-        return pd.Index(self.levels).get_indexer(pd.Index(labels))
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        return {level: place for place, level in enumerate(self.levels.tolist())}
 
-    def indicators(self, codes: Index) -> Array:
+    def codes(self, values: AnyArray, X: Any) -> AnyArray:
+        """The place of each row's label among the levels, or -1."""
+        xp = namespace(values)
+        if self.column < 0:
+            codes, words = _numbered(X.iloc[:, self.position])
+            return xp.asarray(np.array([self._places.get(word, -1) for word in words])[codes])
+        levels, labels = xp.asarray(self.levels), values[:, self.column]
+        places = xp.minimum(xp.searchsorted(levels, labels), len(levels) - 1)
+        return xp.where(levels[places] == labels, places, -1)
+
+    def indicators(self, codes: AnyArray) -> AnyArray:
         """(n, levels). A row with no known label has each level's share."""
-        return np.where(codes[:, None] < 0, self.shares, codes[:, None] == np.arange(len(self.levels)))
+        xp = namespace(codes)
+        ones = xp.double(codes[:, None] == xp.arange(len(self.levels)))
+        return (
+            xp.where(unknown, xp.asarray(self.shares), ones)
+            if xp.maybe(unknown := codes[:, None] < 0)
+            else ones
+        )
 
 # %% ../../nbs/3_tables/08_categories.ipynb #78cbf937
 ROWS_PER_LEVEL = 4  # With fewer, a level's centre would be mostly its own rows' noise
@@ -62,12 +85,18 @@ RATINGS_PER_MEASUREMENT = 2
 
 
 def _category(name: Hashable, table: Table, X: Any, x: Array) -> Category:
-    column = table.columns.get_indexer(pd.Index([name]))[0] if name in table.columns else -1
-    position = table.positions[column] if column >= 0 else list(X.columns).index(name)
-    counts = pd.Series(x[:, column] if column >= 0 else spelled(X.iloc[:, position])).value_counts()
-    counts = counts[counts > int(column >= 0)].sort_index()
-    levels = counts.index.to_numpy(float if column >= 0 else object)
-    return Category(name, position, int(column), levels, counts.to_numpy() / max(1, counts.sum()))
+    if name in table.columns:
+        column = table.columns.tolist().index(name)
+        levels, counts = np.unique(x[~np.isnan(x[:, column]), column], return_counts=True)
+        position, repeated = table.positions[column], counts > 1
+    else:
+        column, position = -1, X.columns.tolist().index(name)
+        codes, words = _numbered(X.iloc[:, position])
+        levels, places = np.unique(np.array(words, object), return_inverse=True)
+        repeated = (counts := np.bincount(places[codes], minlength=len(levels))) > 0
+    return Category(
+        name, position, column, levels[repeated], counts[repeated] / max(1, counts[repeated].sum())
+    )
 
 
 def _usual_names(table: Table, ties: Ties) -> list[Hashable]:
@@ -85,7 +114,11 @@ def find_categories(table: Table, X: Any, ties: Ties, wanted: Any = "auto") -> l
         raise ValueError(f"categories lists {unknown[0]!r}, which is no column. Use its name or position.")
     if not names:
         return []
-    x = np.where(ties.is_sentinel(table.values), np.nan, table.values)
+    x = (
+        np.where(ties.is_sentinel(table.values), np.nan, table.values)
+        if len(ties.sentinels)
+        else table.values
+    )
     most = max(2, len(x) / ROWS_PER_LEVEL) if automatic else np.inf
     found = sorted((_category(name, table, X, x) for name in names), key=lambda each: len(each.levels))
     found = [each for each in found if 2 <= len(each.levels) <= most]

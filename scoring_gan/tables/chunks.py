@@ -14,6 +14,7 @@ import pandas as pd
 import torch
 
 from ..base.arrays import Index, subsample
+from ..base.namespaces import NUMPY, namespace
 from ..base.progress import progress
 from ..solver.solve import sample_size
 from .columns import Table, as_table
@@ -21,19 +22,22 @@ from .limits import require_within_limits
 from .roles import hardly_repeats
 
 # %% auto #0
-__all__ = ['LONG_CELLS', 'PIECE_CELLS', 'sample_rows', 'is_long', 'stacked', 'rows_of', 'Chunks', 'as_chunks', 'long_or_whole',
-           'sample_table', 'sample_at', 'sample_of']
+__all__ = ['LONG_CELLS', 'PIECE_CELLS', 'SAMPLE_CELLS', 'MOST_SAMPLED', 'HEAD_ROWS', 'sample_rows', 'is_long', 'stacked',
+           'rows_of', 'Chunks', 'as_chunks', 'long_or_whole', 'sample_table', 'sample_at', 'sample_of']
 
 # %% ../../nbs/3_tables/05_chunks.ipynb #5be6be63
 LONG_CELLS, PIECE_CELLS = 2**24, 2**20
+SAMPLE_CELLS, MOST_SAMPLED = 2**22, 100_000  # The second is in rows
+HEAD_ROWS = 1000  # In which a column of row numbers shows
 
 
 def sample_rows(p: int) -> int:
     """How many rows of a long table are held in memory."""
-    return max(min(2**22 // p, 100_000), sample_size(0, p))
+    return max(min(SAMPLE_CELLS // p, MOST_SAMPLED), sample_size(0, p))
 
 
 def is_long(n: int, p: int) -> bool:
+    """Whether a table is read in pieces."""
     return n * p > LONG_CELLS and n > 4 * sample_rows(p)
 
 
@@ -45,7 +49,10 @@ def stacked(pieces: list[Any]) -> Any:
 
 
 def rows_of(piece: Any, rows: Index | slice) -> Any:
-    return piece.iloc[rows] if isinstance(piece, pd.DataFrame) else piece[rows]
+    """Some rows of an array, a tensor or a DataFrame, by position."""
+    if isinstance(piece, pd.DataFrame):
+        return piece.iloc[rows]
+    return piece[rows if isinstance(rows, slice) else namespace(piece).asarray(rows)]
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,11 @@ class Chunks:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def pieces(self, label: str = "Reading") -> Iterator[tuple[int, Any]]:
-        """Each array or DataFrame, with the position of its first row."""
-        first, p = 0, self.shape[1]
+    def pieces(self, label: str = "Reading", xp: Any = NUMPY) -> Iterator[tuple[int, Any]]:
+        """Each array or DataFrame, of a size that suits the namespace, with the position of its first row."""
+        first, p, cells = 0, self.shape[1], PIECE_CELLS if xp is NUMPY else xp.cells_at_once // 2
         with progress(label, "rows", len(self)) as advance:
-            for piece in self.read(max(PIECE_CELLS // p, 4 * p)):
+            for piece in self.read(max(cells // p, 4 * p)):
                 yield first, piece
                 first += len(piece)
                 advance(len(piece))
@@ -72,13 +79,11 @@ class Chunks:
 
     def take(self, rows: Index) -> Any:
         """The rows at these positions, which must be in order."""
-        pieces = self.pieces("Sampling")
-        return stacked(
-            [
-                rows_of(piece, rows[slice(*rows.searchsorted([first, first + len(piece)]))] - first)
-                for first, piece in pieces
-            ]
-        )
+        parts = [
+            rows_of(piece, rows[slice(*rows.searchsorted([first, first + len(piece)]))] - first)
+            for first, piece in self.pieces("Sampling")
+        ]
+        return stacked(parts)
 
     def tables(self, wanted: list[int], label: str) -> Iterator[Table]:
         """The chosen columns of each piece, as numbers."""
@@ -125,9 +130,10 @@ def sample_table(sample: Any, head: Any) -> Table:
 def sample_at(chunks: Chunks, positions: Index) -> tuple[Any, Any]:
     """These rows, and the first few."""
     sample = chunks.take(positions)
+    sample = sample.cpu() if isinstance(sample, torch.Tensor) else sample
     if not isinstance(sample, pd.DataFrame) and len(sample):
         as_table(sample, labels=positions)  # so that an error names the row's place in the whole table
-    return sample, next(chunks.read(1000))
+    return sample, next(chunks.read(HEAD_ROWS))
 
 
 def sample_of(chunks: Chunks, rows: int) -> tuple[Any, Any]:

@@ -5,9 +5,10 @@
 # %% ../../nbs/3_tables/03_columns.ipynb #075e9a64
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +17,14 @@ import torch
 from sklearn.utils import check_array
 
 from ..base.arrays import Array
+from ..base.ellipse import HUGE
+from ..base.namespaces import NUMPY, AnyArray, moved, to_numpy
 from .numbers import Kind, read_cells
 from .roles import LONG_DIGITS, is_id, text_reason
 
 # %% auto #0
-__all__ = ['STORED_INDEX', 'Numbers', 'as_numbers', 'Table', 'as_table', 'require_fittable']
+__all__ = ['STORED_INDEX', 'CHECKED_ROWS', 'MOST_STEPS', 'Numbers', 'as_numbers', 'Table', 'as_given', 'as_table',
+           'require_fittable']
 
 # %% ../../nbs/3_tables/03_columns.ipynb #bfbec7b6
 STORED_INDEX = "scoring_gan.index"
@@ -40,13 +44,13 @@ def _is_dated(column: pd.Series[Any]) -> bool:
 
 def _reason(name: Hashable, column: pd.Series[Any]) -> str | None:
     """Why a column is no measurement, as far as its type and spelling tell."""
-    if column.iloc[:1].isna().all() and column.isna().all():
+    if pd.isna(column.array[:1]).all() and column.isna().all():
         return "empty"
     if _is_dated(column):
         return "date"
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "text"
-    if column.dtype.kind in "iu" and column.min() >= 10 ** (LONG_DIGITS - 1):
+    if column.dtype.kind in "iu" and column.array.min() >= 10 ** (LONG_DIGITS - 1):
         return "id"
     return None if column.dtype.kind in "fiubcm" else text_reason(name, column.to_numpy(object))
 
@@ -62,7 +66,10 @@ def as_numbers(name: Hashable, column: pd.Series[Any]) -> Numbers:
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     if column.dtype.kind in "fiub":
-        return Numbers(column.to_numpy(np.float64, na_value=np.nan), {})
+        plain = isinstance(column.dtype, np.dtype)
+        return Numbers(
+            np.asarray(column.values, float) if plain else column.to_numpy(float, na_value=np.nan), {}
+        )
     kinds, values = read_cells(cells := column.to_numpy(object))
     wrong = np.isin(kinds, (Kind.DATE, Kind.TEXT))
     if (times := kinds == Kind.TIME).sum() < np.isin(kinds, (Kind.PLAIN, Kind.MARKED)).sum():
@@ -75,7 +82,7 @@ def as_numbers(name: Hashable, column: pd.Series[Any]) -> Numbers:
 class Table:
     """Numbers, with their labels."""
 
-    values: Array
+    values: AnyArray
     index: pd.Index[Any]
     columns: pd.Index[Any]  # Names, or positions from 0
     positions: list[int]  # Of those columns in the source
@@ -84,6 +91,7 @@ class Table:
     # The text of cells that are no number, by their place in `values`, where they are NaN
     unreadable: dict[tuple[int, int], str] = field(default_factory=dict)
     marked: dict[Hashable, int] = field(default_factory=dict)  # How many cells of a column are like "<0.5"
+    complete: bool = False  # Whether it is known to have no gap
 
 
 def _measurements(frame: pd.DataFrame) -> tuple[dict[int, Numbers], dict[Hashable, str]]:
@@ -108,8 +116,10 @@ def _measurements(frame: pd.DataFrame) -> tuple[dict[int, Numbers], dict[Hashabl
 def _from_frame(frame: pd.DataFrame, wanted: list[int] | None, precision: Array) -> Table:
     if wanted is None:
         numbers, set_aside = _measurements(frame)
-    elif all(dtype.kind in "fiub" for dtype in frame.dtypes.iloc[wanted]):
-        values = frame.iloc[:, wanted].to_numpy(np.float64, na_value=np.nan)
+    elif all(dtype.kind in "fiub" for dtype in frame.dtypes.to_numpy()[wanted]):
+        values = (frame if len(wanted) == frame.shape[1] else frame.iloc[:, wanted]).to_numpy(
+            np.float64, na_value=np.nan
+        )
         values = np.require(values, requirements=["C", "W"])
         return Table(values, frame.index, frame.columns[wanted], wanted, precision[wanted], {})
     else:
@@ -130,52 +140,64 @@ def _from_frame(frame: pd.DataFrame, wanted: list[int] | None, precision: Array)
     )
 
 
+def as_given(X: Any) -> Any:
+    """Another library's DataFrame as pandas', and a masked array with NaN."""
+    if not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):
+        return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
+    return np.ma.filled(X.astype(np.float64), np.nan) if isinstance(X, np.ma.MaskedArray) else X
+
+
+def _precision(dtype: Any) -> float:
+    return (
+        2.0**-23 if str(getattr(dtype, "type", dtype)).lower().rstrip("'>").endswith("float32") else 2.0**-52
+    )
+
+
+def _from_array(X: Any, wanted: list[int] | None, labels: Any, xp: Any) -> Table:
+    precision = _precision(getattr(X, "dtype", ""))
+    if isinstance(X, torch.Tensor):
+        X = X.detach().float() if X.dtype == torch.bfloat16 else X.detach()
+        X = X if X.ndim == 2 and X.numel() and not X.is_complex() else X.numpy(force=True)
+    plain = (
+        type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype in (np.float32, np.float64)
+    )
+    if not (plain or isinstance(X, torch.Tensor)):
+        X = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
+    values = moved(X, xp)
+    if wanted is not None and len(wanted) < values.shape[1]:
+        values = xp.columns(values, xp.asarray(wanted))
+    # torch can share neither a read-only array nor one with negative strides.
+    values = np.require(values, float, ["C", "W", "E"]) if xp is NUMPY else values.double().contiguous()
+    n, p = values.shape
+    index = pd.RangeIndex(n) if labels is None else pd.Index(labels)
+    return Table(values, index, pd.RangeIndex(p), list(range(p)), np.full(p, precision), {})
+
+
 def as_table(
     X: Any,
     wanted: list[int] | None = None,  # For new rows, the positions of the fitted columns
     labels: Any = None,  # For the rows of an array, in place of 0, 1, 2...
+    xp: Any = NUMPY,  # The namespace in which the values are wanted
 ) -> Table:
     """The measurements of X."""
     if isinstance(X, str | os.PathLike):
         raise ValueError(
             f"{str(X)!r} is not a table. Read it with pandas, or with open_table if it is .npy or Parquet."
         )
-    if not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):  # another library's DataFrame
-        X = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
-    single = [
-        str(dtype).lower().endswith("float32") for dtype in getattr(X, "dtypes", [getattr(X, "dtype", "")])
-    ]
-    precision = np.where(single, 2.0**-23, 2.0**-52)
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X := as_given(X), pd.DataFrame):
         if not len(X):
             raise ValueError("The table has no rows.")
         if not X.columns.is_unique:
             raise ValueError(f"Two columns are called {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
-        table = _from_frame(X, wanted, precision)
+        table = _from_frame(X, wanted, np.array([_precision(dtype) for dtype in X.dtypes.tolist()]))
+        table = replace(table, values=moved(table.values, xp))
     else:
-        if isinstance(X, torch.Tensor):
-            X = (X.float() if X.dtype == torch.bfloat16 else X).numpy(force=True)
-        elif np.ma.is_masked(X):
-            X = X.astype(np.float64).filled(np.nan)
-        plain = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype.kind == "f"
-        values = (
-            np.asarray(X, np.float64)
-            if plain
-            else check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
-        )
-        values = values if wanted is None or len(wanted) == values.shape[1] else values[:, wanted]
-        # torch can share neither a read-only array nor one with negative strides.
-        values, (n, p) = np.require(values, requirements=["C", "W"]), values.shape
-        table = Table(
-            values,
-            pd.Index(range(n) if labels is None else labels),
-            pd.RangeIndex(p),
-            list(range(p)),
-            np.resize(precision, p),
-            {},
-        )
-    if (infinite := np.isinf(table.values)).any():
-        row, column = np.argwhere(infinite)[0]
+        table = _from_array(X, wanted, labels, xp)
+    with np.errstate(all="ignore"):
+        if math.isfinite(table.values.sum()):
+            return replace(table, complete=True)
+    if xp.isinf(table.values).any():
+        row, column = np.argwhere(infinite := to_numpy(xp.isinf(table.values)))[0]
         raise ValueError(
             f"There is an infinite value in column {table.columns.tolist()[column]!r}, "
             f"row {table.index[row]} ({infinite.sum()} in all). Correct it, or make it a gap."
@@ -183,6 +205,9 @@ def as_table(
     return table
 
 # %% ../../nbs/3_tables/03_columns.ipynb #aa7e0222
+CHECKED_ROWS, MOST_STEPS = 200, 0.75  # A scale is out of range if that share of its steps is
+
+
 def require_fittable(table: Table) -> None:
     """Refuse a single row, an empty column, and scales whose squares do not fit in float64."""
     x, names = table.values, table.columns.tolist()
@@ -190,15 +215,15 @@ def require_fittable(table: Table) -> None:
         raise ValueError(
             "A spread needs at least two rows, but n_samples=1. Pass one observation in each row."
         )
-    some = x[:: max(1, len(x) // 200)]
+    some = x[:: max(1, len(x) // CHECKED_ROWS)]
     steps = np.abs(np.diff(some / 2, axis=0))
-    odd = ((steps > 1e100) | ((steps < 1e-100) & (steps > 0))).sum(0) > 0.75 * (steps > 0).sum(0)
-    if (odd := odd & ((steps > 0).sum(0) > 2)).any():
+    moves, odd = (steps > 0).sum(0), (steps > HUGE) | (steps < 1 / HUGE) & (steps > 0)
+    if odd.any() and (odd := (odd.sum(0) > MOST_STEPS * moves) & (moves > 2)).any():
         raise ValueError(
             f"The spread of column {names[odd.argmax()]!r} is outside 1e-100 to 1e100. Rescale it."
         )
-    for column in np.flatnonzero(np.isnan(some).all(0)):
-        if np.isnan(x[:, column]).all():
+    for column in np.flatnonzero(np.isnan(some[0])):
+        if np.isnan(some[:, column]).all() and np.isnan(x[:, column]).all():
             raise ValueError(
                 f"Column {names[column]!r} has no values in the {len(x):,} rows looked at. Drop it."
             )

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from ..base.arrays import Array
 
 # %% auto #0
-__all__ = ['LONGEST_NUMBER', 'MISSING_WORDS', 'NO_VALUE', 'MONTH', 'DATE', 'TIME', 'FULL_WIDTH', 'GRAMMARS', 'NUMBER_TYPES',
-           'Kind', 'Reading', 'read_cell', 'read_cells']
+__all__ = ['LONGEST_NUMBER', 'MISSING_WORDS', 'NO_VALUE', 'DIGIT', 'MONTH', 'DATE', 'TIME', 'FULL_WIDTH', 'GRAMMARS',
+           'NUMBER_TYPES', 'Kind', 'Reading', 'read_cell', 'read_cells']
 
 # %% ../../nbs/3_tables/01_numbers.ipynb #526e2509
 LONGEST_NUMBER = 80  # In characters, with its marks. Longer text is never matched, so it costs no time.
@@ -27,6 +27,7 @@ MISSING_WORDS = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>",
 MISSING_WORDS |= {"-", "--", "–", "—", "?", ".", "..", "...", "…"}
 MISSING_WORDS |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}  # Failed formulas
 NO_VALUE = re.compile(r":\s*[a-z]{0,3}")  # Statistical offices write a colon, perhaps with flags
+DIGIT = re.compile(r"\d")
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 DATE = re.compile(
     rf"(\d{{1,4}}([-/.])\d\d?\2\d{{2,4}}|\d{{4}}([-/.])\d\d?\3\d\d?"
@@ -97,11 +98,13 @@ def read_cell(cell: Any, decimal: str = ".") -> Reading:
         cell, decimal = str(cell), "."
     if len(text := cell.strip()) > LONGEST_NUMBER:
         return Reading(Kind.TEXT)
-    text = " ".join(text.translate(FULL_WIDTH).split())
+    text = " ".join((text if text.isascii() else text.translate(FULL_WIDTH)).split())
     if (word := text.lower()) in MISSING_WORDS or NO_VALUE.fullmatch(word):
         return Reading(Kind.GAP)
     if word in ("true", "false"):
         return Reading(Kind.PLAIN, float(word == "true"))
+    if not DIGIT.search(text):
+        return Reading(Kind.TEXT)
     if DATE.fullmatch(text):
         return Reading(Kind.DATE)
     if found := GRAMMARS[decimal].fullmatch(text):
@@ -141,10 +144,9 @@ def read_cells(cells: NDArray[Any], decimal: str = ".") -> tuple[NDArray[np.int8
     values = _bare_numbers(cells, decimal)
     bare = np.isfinite(values)
     kinds = np.where(bare, np.int8(Kind.PLAIN), np.int8(Kind.GAP))
-    rest = np.flatnonzero(~bare)
+    rest, numbers = np.flatnonzero(~bare), dict[str, int]()
     rest = rest[pd.notna(cells[rest])]
-    texts = [str(cell) for cell in cells[rest]]
-    readings = {text: read_cell(text, decimal) for text in set(texts)}
-    kinds[rest] = [readings[text].kind for text in texts]
-    values[rest] = [readings[text].value for text in texts]
+    which = [numbers.setdefault(str(cell), len(numbers)) for cell in cells[rest].tolist()]
+    readings = np.array([read_cell(text, decimal)[:2] for text in numbers], float).reshape(-1, 2)
+    kinds[rest], values[rest] = readings[np.array(which, int)].T
     return kinds, values

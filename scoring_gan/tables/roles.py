@@ -39,6 +39,7 @@ LONG_DIGITS = 16  # Nothing is measured so finely, and a float cannot hold it
 
 
 def hardly_repeats(values: Array) -> bool:
+    """Whether nearly all the values are distinct."""
     return len(pd.unique(values)) >= NEARLY_ALL * len(values)
 
 
@@ -51,10 +52,10 @@ def _counts_up(values: Array) -> bool:
 
 def is_id(name: Hashable, values: Array) -> bool:
     """Whether these numbers name their rows."""
-    if (np.nan_to_num(values[:FEWEST_IDS], posinf=0.5, neginf=0.5) % 1).any():  # spares most columns a pass
+    if any(value % 1 > 0 for value in values[:FEWEST_IDS].tolist()):  # spares most columns a pass
         return False
     values = values[~np.isnan(values)]
-    if np.isinf(values).any() or (values % 1).any() or np.isin(values, (0, 1)).all():
+    if np.isinf(values).any() or (values != values.round()).any() or ((values == 0) | (values == 1)).all():
         return False
     if ID_NAME.search(str(name)):
         return True
@@ -75,7 +76,7 @@ def some_cells(cells: NDArray[Any]) -> NDArray[Any]:
 
 def code_reason(cells: NDArray[Any]) -> str | None:
     """Why whole numbers must stay as they are spelled: "text" for padded ones, "id" for very long ones."""
-    texts = [str(cell).strip() for cell in cells]
+    texts = [str(cell).strip() for cell in cells.tolist()]
     digits = [text for text in texts if text.isdecimal()]
     if not digits or any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts):
         return None
@@ -130,12 +131,12 @@ def _are_numbers(cells: NDArray[Any], readings: list[Reading]) -> bool:
 
 def text_reason(name: Hashable, cells: NDArray[Any]) -> str | None:
     """Why an array of objects is no measurement, if it is none."""
-    some = some_cells(cells)
-    if not (some := some[read_cells(some)[0] != Kind.GAP]).size:
-        some = some_cells(cells[read_cells(cells)[0] != Kind.GAP])
+    kinds = read_cells(some := some_cells(cells))[0]
+    if (kinds == Kind.GAP).all():
+        kinds = read_cells(some := some_cells(cells[read_cells(cells)[0] != Kind.GAP]))[0]
+    some, kinds = some[kinds != Kind.GAP], kinds[kinds != Kind.GAP]
     if not some.size:
         return "empty"
-    kinds, values = read_cells(some)
     if 2 * (kinds == Kind.DATE).sum() > len(some):
         return "date"
     if 2 * (kinds == Kind.TIME).sum() > len(some):
@@ -144,6 +145,7 @@ def text_reason(name: Hashable, cells: NDArray[Any]) -> str | None:
         return None if _is_elapsed(name, times, opening) else "date"
     if reason := code_reason(some):
         return "id" if is_id(name, read_cells(cells[:JUDGED_CELLS])[1]) else reason
-    if (kinds == Kind.PLAIN).all() or _are_numbers(some, [read_cell(cell) for cell in some]):
+    mostly = 2 * ((kinds == Kind.PLAIN) | (kinds == Kind.MARKED)).sum() > len(some)
+    if (kinds == Kind.PLAIN).all() or mostly and _are_numbers(some, [read_cell(cell) for cell in some]):
         return None
     return "id" if ID_NAME.search(str(name)) else "text"

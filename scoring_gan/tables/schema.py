@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Array, Index, Mask
+from ..base.arrays import Array
+from ..base.namespaces import NUMPY, AnyArray, moved, namespace, to_numpy
 from .categories import Category
 from .columns import Table, as_table
 from .dates import Dates
-from .ties import Keys, row_keys
+from .ties import Keys, signed_keys
 
 # %% auto #0
 __all__ = ['Rows', 'Schema']
@@ -25,21 +26,30 @@ __all__ = ['Rows', 'Schema']
 class Rows(NamedTuple):
     """Some rows, as numbers."""
 
-    x: Array  # The numeric columns, with NaN for a gap
-    codes: Index  # (n, categories): the level of each label, or -1
-    unreadable: Mask  # (n,): whether the row has a cell that should be a number and is not
-    counts: Array | None = None  # (n,): what each counts for in a fit; None if all count alike
-    times: Array | None = None  # (n,): in seconds, or NaN; None if the schema has no dates
+    x: AnyArray  # The numeric columns, with NaN for a gap
+    codes: AnyArray  # (n, categories): the level of each label, or -1
+    unreadable: AnyArray  # (n,): whether the row has a cell that should be a number and is not
+    counts: AnyArray | None = None  # (n,): what each counts for in a fit; None if all count alike
+    times: AnyArray | None = None  # (n,): in seconds, or NaN; None if the schema has no dates
 
-    def take(self, rows: Index | Mask | slice) -> Rows:
-        return Rows._make(None if part is None else part[rows] for part in self)
+    def take(self, rows: AnyArray | slice) -> Rows:
+        """Those at some positions, or under a mask."""
+        xp = namespace(self.x)
+        rows = rows if xp is NUMPY else moved(rows, xp)
+        return Rows._make([None if part is None else part[rows] for part in self])
 
-    def counted(self, weights: Array) -> Array:
+    def counted(self, weights: AnyArray) -> AnyArray:
         """These weights of the rows, times their counts."""
         return weights if self.counts is None else weights * self.counts
 
+    def signed_keys(self) -> AnyArray:
+        """The bits of the keys, as int64."""
+        xp = namespace(self.x)
+        return signed_keys(xp.hstack([self.x, xp.double(self.codes)]) if self.codes.shape[1] else self.x)
+
     def keys(self) -> Keys:
-        return row_keys(np.hstack([self.x, self.codes]) if self.codes.shape[1] else self.x)
+        """A hash of each row's cells and labels."""
+        return np.asarray(to_numpy(self.signed_keys()).view(np.uint64))
 
 
 @dataclass(frozen=True)
@@ -54,20 +64,24 @@ class Schema:
 
     @classmethod
     def of(cls, table: Table, categories: list[Category]) -> Schema:
+        """Of the table on which a fit begins."""
         used = [each.name for each in categories]
         set_aside = {name: why for name, why in table.set_aside.items() if name not in used}
         return cls(table.columns, table.positions, categories, set_aside)
 
-    def table(self, X: Any, first: int = 0) -> Table:
-        """The numeric columns of X. The rows of an array are numbered from `first`."""
-        return as_table(X, self.positions, range(first, first + len(X)) if first else None)
+    def table(self, X: Any, first: int = 0, xp: Any = NUMPY) -> Table:
+        """The numeric columns of X, in a namespace. The rows of an array are numbered from `first`."""
+        return as_table(X, self.positions, range(first, first + len(X)) if first else None, xp)
 
     def rows(self, table: Table, X: Any, counts: Array | None = None) -> Rows:
-        """From a table that was read from X."""
-        n = len(table.values)
+        """From a table that was read from X, and in its namespace."""
+        xp, n = namespace(table.values), len(table.values)
         if not isinstance(X, pd.DataFrame) and any(each.column < 0 for each in self.categories):
-            X = pd.DataFrame(np.asarray(X, object))
-        codes = np.array([each.codes(table.values, X) for each in self.categories], int).reshape(-1, n).T
-        unreadable = np.zeros(n, bool)
-        unreadable[[row for row, _ in table.unreadable]] = True
-        return Rows(table.values, codes, unreadable, counts, self.dates.of(X) if self.dates else None)
+            X = pd.DataFrame(np.asarray(to_numpy(X), object))
+        codes, unreadable = xp.zeros((n, len(self.categories)), xp.int64), np.zeros(n, bool)
+        for k, each in enumerate(self.categories):
+            codes[:, k] = each.codes(table.values, X)
+        if table.unreadable:
+            unreadable[[row for row, _ in table.unreadable]] = True
+        more = unreadable, counts, self.dates.of(X) if self.dates else None
+        return Rows(table.values, codes, *(more if xp is NUMPY else moved(more, xp)))

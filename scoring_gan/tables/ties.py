@@ -5,17 +5,21 @@
 # %% ../../nbs/3_tables/06_ties.ipynb #26a2b697
 from __future__ import annotations
 
+import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..base.arrays import Array, Index, Mask, subsample
+from ..base.arrays import Array, Index, median, quantiles, subsample
+from ..base.namespaces import AnyArray, namespace
 
 # %% auto #0
-__all__ = ['Keys', 'MIXER', 'MOSTLY', 'FEWEST_DISTINCT', 'FEW_VALUES', 'MOST_SENTINELS', 'SENTINEL_REPEATS', 'SENTINEL_STEPS',
-           'SENTINEL_SHARE', 'COMMON_SENTINEL', 'MASS_SHARE', 'MASS_RATIO', 'MASS_ROWS', 'HOLE_SLACK', 'row_keys',
+__all__ = ['Keys', 'MIXER', 'MOSTLY', 'FINEST_ROWS', 'FEWEST_DISTINCT', 'FEW_VALUES', 'ROWS_PER_VALUE', 'SLIPS', 'TIED_ROWS',
+           'MOST_SENTINELS', 'SENTINEL_REPEATS', 'SENTINEL_STEPS', 'SENTINEL_SHARE', 'COMMON_SENTINEL', 'LEAST_RANGE',
+           'LEAST_STEPS', 'WIDE_GAP', 'MASS_SHARE', 'MASS_RATIO', 'MASS_ROWS', 'HOLE_SLACK', 'signed_keys', 'row_keys',
            'copy_keys', 'sample_by_key', 'distinct_rows', 'Ties', 'find_ties']
 
 # %% ../../nbs/3_tables/06_ties.ipynb #245cd86a
@@ -23,11 +27,30 @@ Keys = NDArray[np.uint64]
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # Odd, and the golden ratio of 2⁶⁴
 
 
+@functools.lru_cache(64)
+def _multipliers(p: int) -> Index:
+    return np.cumprod(np.full(p, MIXER)).view(np.int64)
+
+
+def signed_keys(x: AnyArray) -> AnyArray:
+    """The bits of each row's key as int64, which a GPU can work with."""
+    xp, keys = namespace(x), []
+    for some in xp.blocks(*x.shape):
+        cells = x[some] + 0.0  # one pattern for both zeros, and one for every NaN
+        bits = (xp.where(missing, math.inf, cells) if xp.maybe(missing := xp.isnan(cells)) else cells).view(
+            xp.int64
+        )
+        high = bits >> 32
+        high &= 2**32 - 1
+        bits ^= high
+        bits *= xp.asarray(_multipliers(x.shape[1]))
+        keys.append(bits.sum(1))
+    return xp.concatenate(keys)
+
+
 def row_keys(x: Array) -> Keys:
     """A number for each row, equal for equal rows."""
-    bits = np.fmin(x + 0.0, np.inf).view(np.uint64)  # one pattern for both zeros, and one for every NaN
-    bits ^= bits >> np.uint64(32)
-    return np.asarray(bits @ np.cumprod(np.full(x.shape[1], MIXER)))
+    return np.asarray(signed_keys(x).view(np.uint64))
 
 
 def copy_keys(keys: Keys) -> Keys:
@@ -39,21 +62,22 @@ def copy_keys(keys: Keys) -> Keys:
 
 def sample_by_key(keys: Keys, size: int) -> Index:
     """The positions of at most so many rows. Each copy of a row has its own chance."""
-    order = keys.argsort()
-    return (copy_keys(keys).argsort() if (np.diff(keys[order]) == 0).any() else order)[:size]
+    ordered = keys[order := keys.argsort()]
+    return (copy_keys(keys).argsort() if (ordered[1:] == ordered[:-1]).any() else order)[:size]
 
 # %% ../../nbs/3_tables/06_ties.ipynb #5cba1a92
 MOSTLY = 0.6
+FINEST_ROWS = 300  # On which the finest column is chosen
 FEWEST_DISTINCT = 12  # Fewer rows than this may differ in every column by chance
 
 
 def distinct_rows(x: Array, keys: Keys) -> tuple[Index, Index]:
     """The positions of the rows to fit, and how many times each occurs."""
-    everyone, which = (np.arange(len(x)), np.ones(len(x), int)), pd.factorize(keys)[0]
-    if x.shape[1] == 1 or which[-1] == len(x) - 1:
+    everyone, ordered = (np.arange(len(x)), np.ones(len(x), int)), np.sort(keys)
+    if x.shape[1] == 1 or (ordered[1:] != ordered[:-1]).all():
         return everyone
-    _, first, copies = np.unique(which, return_index=True, return_counts=True)
-    some = np.sort(x[first[subsample(len(first), 300)]], axis=0)
+    _, first, copies = np.unique(pd.factorize(keys)[0], return_index=True, return_counts=True)
+    some = np.sort(x[first[subsample(len(first), FINEST_ROWS)]], axis=0)
     steps = np.diff(np.sort(x[first, (np.diff(some, axis=0) > 0).sum(0).argmax()]))
     steps = steps[steps > 0]
     fine = len(steps) >= max(2, MOSTLY * len(first) - 1) and steps.min() <= MOSTLY * np.median(steps)
@@ -61,12 +85,14 @@ def distinct_rows(x: Array, keys: Keys) -> tuple[Index, Index]:
 
 # %% ../../nbs/3_tables/06_ties.ipynb #fbdeea5c
 FEW_VALUES = 11  # A scale from 0 to 10
+ROWS_PER_VALUE, SLIPS = 4, 0.005  # Of such a scale: the least, and the most share of values that occur once
+TIED_ROWS = 2000  # A column with no tie in so many is not looked at further
 MOST_SENTINELS, SENTINEL_REPEATS, SENTINEL_STEPS, SENTINEL_SHARE = 3, 3, 7, 0.2
 COMMON_SENTINEL = 0.06  # A rarer one needs less of a gap, since a mistake about it costs less
+LEAST_RANGE, LEAST_STEPS = 0.25, 0.6  # But at least these shares of the two parts
+WIDE_GAP = 3
 MASS_SHARE, MASS_RATIO, MASS_ROWS = 0.03, 4, 5  # Chance seldom makes one value so much commoner than the next
-HOLE_SLACK = (
-    3  # Between a hole's width and what its cells would fill, since a few dozen cells give a rough density
-)
+HOLE_SLACK = 3  # Between a hole's width and what its cells would fill: a few dozen give a rough density
 
 
 @dataclass(frozen=True)
@@ -82,8 +108,13 @@ class Ties:
     def none(cls, p: int) -> Ties:
         return cls(np.zeros(p), np.zeros(p, int), np.full(p, np.nan), np.zeros((0, p)))
 
-    def is_sentinel(self, x: Array) -> Mask:
-        return (x == self.sentinels[:, None]).any(0)
+    def is_sentinel(self, x: AnyArray) -> AnyArray:
+        """For each cell."""
+        xp = namespace(x)
+        found = xp.zeros(x.shape, xp.bool)
+        for values in xp.asarray(self.sentinels) if len(self.sentinels) else ():
+            found |= x == values
+        return found
 
 
 def _sentinels_first(values: Array, counts: Index) -> int:
@@ -96,11 +127,11 @@ def _sentinels_first(values: Array, counts: Index) -> int:
             below.searchsorted(below[-1] * np.array([0.01, 0.25, 0.75, 0.99]))
         ]
         step = max(np.abs(np.diff(values[k : k + 6])).mean(), abs(high - low) / (len(values) - k))
-        bar = np.clip(share / COMMON_SENTINEL, 0.25, 1)
+        bar = min(1, max(LEAST_RANGE, share / COMMON_SENTINEL))
         gap = abs(values[k] - values[k - 1]) / (
-            bar * abs(third - first) + max(bar, 0.6) * SENTINEL_STEPS * step
+            bar * abs(third - first) + max(bar, LEAST_STEPS) * SENTINEL_STEPS * step
         )
-        if gap > 1 and share < (0.5 if gap > 3 and values[:k].all() else SENTINEL_SHARE):
+        if gap > 1 and share < (0.5 if gap > WIDE_GAP and values[:k].all() else SENTINEL_SHARE):
             return k
     return 0
 
@@ -116,26 +147,34 @@ def _fills_a_hole(values: Array, counts: Index) -> bool:
 
 
 def _describe(column: Array) -> tuple[float, int, float, Array]:
-    values, counts = np.unique(column[~np.isnan(column)].clip(-1e300, 1e300), return_counts=True)
+    ordered = np.sort(column[~np.isnan(column)].clip(-1e300, 1e300))
+    bounds = np.concatenate([[True], ordered[1:] != ordered[:-1], [len(ordered) > 0]]).nonzero()[0]
+    values, counts = ordered[bounds[:-1]], bounds[1:] - bounds[:-1]
     start = _sentinels_first(values, counts)
     end = len(values) - _sentinels_first(values[start:][::-1], counts[start:][::-1])
-    sentinels, values, counts = np.r_[values[:start], values[end:]], values[start:end], counts[start:end]
+    sentinels, values, counts = (
+        np.concatenate([values[:start], values[end:]]),
+        values[start:end],
+        counts[start:end],
+    )
     n, repeated = counts.sum(), values[counts > 1]
     singles = len(values) - len(repeated)  # a few slips do not make a scale continuous
-    if len(repeated) <= min(FEW_VALUES, max(2, n / 4)) and singles <= min(n / 4, 2 + n / 200):
-        levels = values if np.isin(values, [0, 1]).all() else repeated
-        step = float(np.median(np.diff(levels))) if len(levels) > 1 else 0.0
+    if len(repeated) <= min(FEW_VALUES, max(2, n / ROWS_PER_VALUE)) and singles <= min(
+        n / ROWS_PER_VALUE, 2 + SLIPS * n
+    ):
+        levels = values if ((values == 0) | (values == 1)).all() else repeated
+        step = median(np.diff(levels)) if len(levels) > 1 else 0.0
         return step, max(1, len(levels)), np.nan, sentinels
-    top, second = np.r_[np.sort(counts)[::-1], 0][:2]
+    second, top = np.sort(np.append(counts, 0))[-2:]
     mass = values[counts.argmax()] if top >= max(MASS_ROWS, MASS_SHARE * n, MASS_RATIO * second) else np.nan
     mass = np.nan if np.isnan(mass) or _fills_a_hole(values, counts) else mass
-    step = float(np.quantile(np.diff(values), 0.25)) if len(repeated) and len(values) > 2 else 0.0
+    step = quantiles(np.diff(values)[:, None], [0.25]).item() if len(repeated) and len(values) > 2 else 0.0
     return step, 0, mass, sentinels
 
 
 def find_ties(x: Array) -> Ties:
     """Describe the columns of x."""
-    some, ties = np.sort(x[subsample(len(x), 2000)], axis=0), Ties.none(x.shape[1])
+    some, ties = np.sort(x[subsample(len(x), TIED_ROWS)], axis=0), Ties.none(x.shape[1])
     sentinels = np.full((2 * MOST_SENTINELS, x.shape[1]), np.nan)
     for j in np.flatnonzero((some[1:] == some[:-1]).any(0) | np.isnan(some[1])):
         ties.step[j], ties.levels[j], ties.point_mass[j], found = _describe(x[:, j])

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..base.arrays import Array, Mask, quantiles
+from ..base.arrays import Array, Mask, sorted_quantiles
 from ..base.ellipse import HUGE
+from ..base.namespaces import AnyArray, namespace
 
 # %% auto #0
-__all__ = ['LEVELS', 'FEWEST_CELLS', 'LEAST_SKEW', 'ALONE', 'IN_COMPANY', 'GAP', 'LINEAR_PART', 'Transform', 'straighten']
+__all__ = ['LEVELS', 'ALL_LEVELS', 'SCORES', 'SKEW_ERROR', 'SHIFTS', 'COMPANY', 'FEWEST_COMPANY', 'FEWEST_CELLS', 'LEAST_SKEW',
+           'ALONE', 'IN_COMPANY', 'GAP', 'LINEAR_PART', 'Transform', 'straighten']
 
 # %% ../../nbs/3_tables/07_transforms.ipynb #1cb38378
 @dataclass(frozen=True)
@@ -29,26 +31,37 @@ class Transform:
     def identity(cls, p: int) -> Transform:
         return cls(np.zeros(p), np.ones(p), np.zeros(p, bool))
 
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: AnyArray) -> AnyArray:
         if not self.skewed.any():
             return x
-        z, j = x.copy(), self.skewed
-        t = (x[..., j].clip(-HUGE, HUGE) - self.edge[j]) / self.unit[j]
-        z[..., j] = np.sign(t) * np.log1p(np.abs(t))
+        xp, j = namespace(x), self.skewed.nonzero()[0]
+        z, (edge, unit), j = xp.copy(x), xp.asarray(np.array([self.edge[j], self.unit[j]])), xp.asarray(j)
+        t = (xp.columns(x, j).clip(-HUGE, HUGE) - edge) / unit
+        z[..., j] = xp.copysign(xp.log1p(abs(t)), t)
         return z
 
     def inverse(self, z: Array) -> Array:
-        t = np.sign(z) * np.expm1(np.abs(z).clip(max=200))
+        t = np.sign(z) * np.expm1(np.abs(z).clip(max=np.log(HUGE)))
         return np.where(self.skewed, self.edge + self.unit * t, z)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: AnyArray) -> AnyArray:
         """The derivative at x, or just ones if no column is skewed."""
+        xp = namespace(x)
         if not self.skewed.any():
-            return np.ones_like(self.unit)
-        return 1 / np.where(self.skewed, self.unit + np.abs(x - self.edge), 1)
+            return xp.ones_like(xp.asarray(self.unit))
+        return 1 / xp.where(
+            xp.asarray(self.skewed), xp.asarray(self.unit) + abs(x - xp.asarray(self.edge)), 1
+        )
 
 # %% ../../nbs/3_tables/07_transforms.ipynb #6009c50d
 LEVELS = np.array([0.03, 0.06, 0.1, 0.15, 0.22])
+ALL_LEVELS, SCORES = np.r_[0.01, LEVELS, 0.5, 1 - LEVELS[::-1], 0.99], special.ndtri(1 - LEVELS)
+SKEW_ERROR = 1.4  # Over the root of the rows
+SHIFTS = np.geomspace(1e-3, 30, 40)  # In units of the short side's length
+COMPANY, FEWEST_COMPANY = (
+    0.4,
+    3,
+)  # The share and number of columns, two errors out, beyond which there is company
 FEWEST_CELLS = 15  # With fewer, the levels fall on the same cells
 LEAST_SKEW = 0.15  # Less than this bends no ellipse
 ALONE, IN_COMPANY = 3.8, 1.5  # Standard errors: the first is passed by one symmetric column in thousands
@@ -60,15 +73,19 @@ def _asymmetry(q: Array) -> Array:
     """g, with the levels last, from the quantiles at the levels, the median and the mirrored levels."""
     tiny = 1e-3 * (q[-1] - q[0]) + 1e-300
     ratios = np.log((q[:5:-1] - q[5]).clip(0) + tiny) - np.log((q[5] - q[:5]).clip(0) + tiny)
-    return np.moveaxis(ratios, 0, -1) / special.ndtri(1 - LEVELS)
+    return np.moveaxis(ratios, 0, -1) / SCORES
 
 
 def _best_shifts(q: Array, preference: Array) -> tuple[Array, Array]:
     """For columns whose long side is the right: how far below q[0] the logarithm starts, and the logs."""
-    low, steps, reach = q[0], np.diff(q[:8], axis=0), np.maximum(q[7] - q[0], (q[-2] - q[0]) / 30) + 1e-300
+    low, steps, reach = (
+        q[0],
+        np.diff(q[:8], axis=0),
+        np.maximum(q[7] - q[0], (q[-2] - q[0]) / SHIFTS[-1]) + 1e-300,
+    )
     # Any less would fling out the values at the short end.
     least = np.where(steps[0] > 0, steps[0], np.where(steps > 0, steps, np.inf).min(0) / 2) / 2
-    shifts = (reach * np.geomspace(1e-3, 30, 40)[:, None]).clip(np.minimum(least, reach))
+    shifts = (reach * SHIFTS[:, None]).clip(np.minimum(least, reach))
     shifts = np.vstack([np.where(low > 0, low, shifts[-1]), shifts])
     logs = np.log1p(((q[1:-1] - low)[:, None] / shifts).clip(0, HUGE))
     left = np.abs(_asymmetry(logs)).mean(-1)
@@ -78,31 +95,36 @@ def _best_shifts(q: Array, preference: Array) -> tuple[Array, Array]:
 
 
 def _unbroken(x: Array) -> Array:
-    """With NaN for the cells beyond a gap that has a group's worth of cells on either side."""
-    ordered, count = np.sort(x.clip(-HUGE, HUGE), axis=0), (~np.isnan(x)).sum(0)
-    below, columns = np.arange(1, len(x) + 1)[:, None], np.arange(x.shape[1])
-    inner = np.minimum(below, count - below) >= np.maximum(LEVELS[0] * count, FEWEST_CELLS / 2)
-    gaps = np.where(inner, np.diff(ordered, axis=0, append=ordered[-1:]), 0)
-    widest, (low, high) = gaps.argmax(0), quantiles(ordered, [0.25, 0.75])
-    broken = (gaps[widest, columns] > GAP * (high - low)) & (high > low)
-    return np.where(broken & ((x > ordered[widest, columns]) == (2 * widest > count)), np.nan, x)
+    """The sorted columns, without the cells beyond a gap that has a group's worth of cells on either side."""
+    ordered, count = np.sort(x.clip(-HUGE, HUGE), axis=0), len(x) - np.isnan(x).sum(0)
+    low, high = sorted_quantiles(ordered, [0.25, 0.75])
+    gaps, fewest = (
+        ordered[1:] - ordered[:-1],
+        np.ceil(np.maximum(LEVELS[0] * count, FEWEST_CELLS / 2)).astype(int),
+    )
+    first = fewest.min() - 1
+    for j in ((gaps[first : len(gaps) - first] > GAP * (high - low)).any(0) & (high > low)).nonzero()[0]:
+        inner = gaps[fewest[j] - 1 : max(0, count[j] - fewest[j]), j]
+        if inner.max(initial=0) > GAP * (high[j] - low[j]):
+            last = fewest[j] - 1 + inner.argmax()
+            kept = ordered[: last + 1, j] if 2 * last > count[j] else ordered[last + 1 :, j]
+            ordered[:, j] = np.concatenate([kept, np.full(len(x) - len(kept), np.nan)])
+    return ordered
 
 
 def straighten(x: Array, design_effects: Array | float = 1) -> Transform:
     """The transform of the columns of x, in which NaN marks a cell to ignore."""
     x = _unbroken(x)
-    count = (~np.isnan(x)).sum(0)
-    q = quantiles(x.clip(-HUGE, HUGE), np.r_[0.01, LEVELS, 0.5, 1 - LEVELS[::-1], 0.99])
-    skew = np.median(_asymmetry(q[1:-1]), axis=-1) * (count >= FEWEST_CELLS) * (q[8] > q[4])
-    size, error = np.abs(skew), 1.4 / np.sqrt(count.clip(1) / (1 + (design_effects - 1) / 3))
+    count, q = len(x) - np.isnan(x).sum(0), sorted_quantiles(x, ALL_LEVELS)
+    skew = np.sort(_asymmetry(q[1:-1]))[:, len(LEVELS) // 2] * (count >= FEWEST_CELLS) * (q[8] > q[4])
+    size, error = np.abs(skew), SKEW_ERROR / np.sqrt(count.clip(1) / (1 + (design_effects - 1) / 3))
     if not ((size > IN_COMPANY * error) & (size > LEAST_SKEW)).any():
         return Transform.identity(x.shape[1])
     q = np.where(skew < 0, -q[::-1], q)
-    shift, logs = _best_shifts(q, size / 10 + error / 1.4)
-    gaussian = special.ndtri(LEVELS[0]) / special.ndtri(LEVELS[-1])
-    heaviness = (logs[-1] - logs[0]) / (logs[6] - logs[4] + 1e-300) / gaussian
+    shift, logs = _best_shifts(q, size / 10 + error / SKEW_ERROR)
+    heaviness = (logs[-1] - logs[0]) / (logs[6] - logs[4] + 1e-300) / (SCORES[0] / SCORES[-1])
     strength = size / error / heaviness.clip(1, 3)
-    company = (strength > 2).sum() > max(3, 0.4 * (count > 0).sum())
+    company = (strength > 2).sum() > max(FEWEST_COMPANY, COMPANY * (count > 0).sum())
     skewed = (strength > (IN_COMPANY if company else ALONE)) & (size > LEAST_SKEW)
     edge = np.sign(skew) * (q[0] - (1 - LINEAR_PART) * shift)
     return Transform(np.where(skewed, edge, 0), np.where(skewed, LINEAR_PART * shift, 1), skewed)
