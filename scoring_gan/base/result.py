@@ -24,9 +24,7 @@ class Round(NamedTuple):
     dof: AnyArray  # Degrees of freedom after the move; inf for a Gaussian
     kept: AnyArray  # The mean weight of the rows
     dispersion: AnyArray  # 1 when the kept rows look elliptical; higher values restrain the discriminator
-    value: (
-        AnyArray  # Nats a row gained over one law for all the rows; in Algorithm 1, the discriminator's pay
-    )
+    value: AnyArray  # Nats a row over one law for all the rows; in Algorithm 1, the discriminator's pay
 
 
 @dataclass(frozen=True)

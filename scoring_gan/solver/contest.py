@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from .settling import SCALE_ROWS, Start, completed, grain
 
 from ..base.arrays import Array, Mask
 from ..base.gaps import Gaps
@@ -26,26 +27,17 @@ from .lens import Lens, Rows, framed
 from .play import Game, Rules
 from .projections import WIDTH, Profile
 from .rows import moments
-from scoring_gan.solver.start import (
-    MOST_CUTS,
-    SCALE_ROWS,
-    Search,
-    Start,
-    beyond_noise,
-    completed,
-    grain,
-    later_rows,
-    robust_starts,
-)
+from .start import MOST_CUTS, Search, beyond_noise, later_rows, robust_starts
 from .tails import choose_tails
 from .under import bin_chances, explained, share_under
 from .value import Account, account_of, value
 
 # %% auto #0
-__all__ = ['LIKELIHOOD', 'HOPELESS', 'FIRST_ROUNDS', 'FORESIGHT', 'NOT_ELLIPTICAL', 'SAFE_SHARE', 'HEAD_START', 'OVERLAP',
-           'TRIAL_ROUNDS', 'RADIAL_EDGES', 'Samples', 'played', 'best_games']
+__all__ = ['FINEST', 'LIKELIHOOD', 'HOPELESS', 'FIRST_ROUNDS', 'FORESIGHT', 'NOT_ELLIPTICAL', 'SAFE_SHARE', 'HEAD_START',
+           'OVERLAP', 'TRIAL_ROUNDS', 'RADIAL_EDGES', 'Samples', 'played', 'best_games']
 
 # %% ../../nbs/2_solver/13_contest.ipynb #5cda6fd3
+FINEST = 0.005  # The least variance of a unit, where no column is rounded
 LIKELIHOOD = 1e3  # A cap on the excess so high that the tails must explain every row
 
 
@@ -99,7 +91,7 @@ class Samples:
         xp, frame, law = namespace(self.x), start.frame, self._first_law(start, rules.eta)
         rows = self._rows(start, start.kept * start.discount / xp.maximum(self.counts, 1e-30))
         steps = self.grain / frame.spread * xp.sqrt(squared_length(frame.scaled_inverse.mT))
-        finest = xp.single(((xp.amax(steps, -1) / law.spread[:, 0] / 2) ** 2).clip(0.005, 1))
+        finest = xp.single(((xp.amax(steps, -1) / law.spread[:, 0] / 2) ** 2).clip(FINEST, 1))
         return Game(
             rows,
             frame,

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from .settling import is_flat
 
 from ..base.arrays import Index
 from scoring_gan.base.namespaces import (
@@ -29,7 +30,6 @@ from .budget import SEARCHING_ROUNDS, Budget
 from .discriminator import MIN_ROWS, Claims, dispersion, halved, train
 from .lens import Lens, Rows, Sentry, View
 from .search import propose
-from .start import is_flat
 from scoring_gan.solver.step import (
     Sums,
     at_the_edge,
@@ -44,14 +44,15 @@ from scoring_gan.solver.step import (
 from .value import UNSEEN, Account, account_of, pay_gaps, value
 
 # %% auto #0
-__all__ = ['DISPERSION_GROWTH', 'LATE_ROUND', 'LATE_MOVE', 'ROWS_PER_FIND', 'OLD_GROWTH', 'COSTLY_ROWS', 'THINNEST',
-           'rule_tables', 'Rules', 'Game']
+__all__ = ['DISPERSION_GROWTH', 'LATE_ROUND', 'LATE_MOVE', 'ROWS_PER_FIND', 'OLD_GROWTH', 'COSTLY_ROWS', 'LEAST_FAKES',
+           'FAKES_PER_ROW', 'CHEAP_CELLS', 'THINNEST', 'rule_tables', 'Rules', 'Game']
 
 # %% ../../nbs/2_solver/12_play.ipynb #d4858a93
 DISPERSION_GROWTH = 3
 LATE_ROUND, LATE_MOVE = 12, 0.4
 ROWS_PER_FIND = 500  # A search that wins less than one row in so many calls for no other
 OLD_GROWTH, COSTLY_ROWS = 0.05, 2000  # What old units may win unnoticed, in a sample of more rows than this
+LEAST_FAKES, FAKES_PER_ROW, CHEAP_CELLS = 1024, 4, 200_000  # More fakes than rows, while they cost little
 THINNEST = 1e-5  # A spread, in the frame's units, that float32 rows can still resolve
 
 
@@ -106,7 +107,7 @@ class Game:
         self.flat, self.history, self.share = to_numpy(is_flat(frame)), list[Round](), np.ones(batch)
 
         self.weight_table, self.pays = moved(rules.tables, xp)
-        self.fakes = max(n, 1024, min(4 * n, 200_000 // p))
+        self.fakes = max(n, LEAST_FAKES, min(FAKES_PER_ROW * n, CHEAP_CELLS // p))
         self.fake_rho = xp.single(xp.ndtri((xp.double(xp.arange(self.fakes))[None] + 0.5) / self.fakes))
         self.fake_directions = self._directions(0)
 

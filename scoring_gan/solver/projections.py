@@ -21,9 +21,9 @@ from ..base.student import normalised, squared_length
 from .rows import ranking
 
 # %% auto #0
-__all__ = ['COMPANY_ROWS', 'BINS', 'WIDTH', 'CENTRES', 'LONGEST_STEP', 'SPARE_ROWS', 'SPARE_WORK', 'SPARE_PER_COLUMN',
-           'FINALISTS', 'WIDE_BLUR', 'NARROW_BLUR', 'radial_trend', 'trend_directions', 'best_distinct',
-           'crowded_directions', 'Profile', 'pursue', 'suspect_directions']
+__all__ = ['ALIKE', 'ALIKE_IN_FEW', 'FEW_COLUMNS', 'COMPANY_ROWS', 'BINS', 'WIDTH', 'PRIOR_ROWS', 'CENTRES', 'LONGEST_STEP',
+           'SPARE_ROWS', 'SPARE_WORK', 'SPARE_PER_COLUMN', 'FINALISTS', 'WIDE_BLUR', 'NARROW_BLUR', 'radial_trend',
+           'trend_directions', 'best_distinct', 'crowded_directions', 'Profile', 'pursue', 'suspect_directions']
 
 # %% ../../nbs/2_solver/02_projections.ipynb #3e324dfa
 def radial_trend(y: AnyArray, weights: AnyArray) -> tuple[AnyArray, AnyArray]:
@@ -43,11 +43,14 @@ def trend_directions(y: AnyArray, weights: AnyArray) -> AnyArray:
     return xp.concat([normalised(skewness), axes[:, :2], axes[:, -2:]], 1)
 
 # %% ../../nbs/2_solver/02_projections.ipynb #92017526
+ALIKE, ALIKE_IN_FEW, FEW_COLUMNS = 0.7, 0.9, 8  # Cosines. In few columns, unrelated directions are close too
+
+
 def best_distinct(directions: AnyArray, merit: AnyArray, count: int) -> tuple[AnyArray, AnyArray]:
     """The best `count` directions and their merits. A near copy of a better direction has merit -1."""
     xp, order = namespace(merit), ranking(merit)
     directions = xp.take(directions, order)
-    alike = 0.7 if directions.shape[-1] > 8 else 0.9  # in few columns, unrelated directions are close too
+    alike = ALIKE if directions.shape[-1] > FEW_COLUMNS else ALIKE_IN_FEW
     first_alike = xp.single(abs(directions @ directions.mT) > alike).argmax(-1)
     merit = xp.where(first_alike < xp.arange(merit.shape[1]), -1, xp.take(merit, order))
     order = ranking(merit)[:, :count]
@@ -86,6 +89,7 @@ def crowded_directions(
 
 # %% ../../nbs/2_solver/02_projections.ipynb #91835fd5
 BINS, WIDTH = 64, 12 / 64
+PRIOR_ROWS = 0.2  # Added to each bin, so that an empty one has a finite log
 CENTRES = (np.arange(BINS) + 0.5 - BINS / 2) * WIDTH
 
 
@@ -115,7 +119,7 @@ class Profile:
         self.bins = xp.as_index(xp.clip_in_place(places, 0, BINS - 1))
         self.counts = xp.histogram(self.bins, weights[:, None], BINS)
         self.seen, self.expected = self.counts @ kernel, weights.sum(-1)[:, None, None] * normal
-        self.log_ratio = xp.log((self.seen + 0.2) / (self.expected + 0.2))
+        self.log_ratio = xp.log((self.seen + PRIOR_ROWS) / (self.expected + PRIOR_ROWS))
         self.evidence = xp.vecdot(self.seen, self.log_ratio)
 
 # %% ../../nbs/2_solver/02_projections.ipynb #3c9f1c96

@@ -29,17 +29,22 @@ from ..base.result import Fit, Round
 from ..game.scores import ScoringRule
 from .contest import Samples, best_games
 from .lens import Sentry
-from .play import Game, Rules
+from .play import COSTLY_ROWS, Game, Rules
 from .rows import sample_order
 from .step import Sums
 
 # %% auto #0
-__all__ = ['PASSES', 'THREADED_CELLS', 'sample_size', 'Feed', 'chunk_rows', 'Tables', 'solve_batch', 'solve']
+__all__ = ['PASSES', 'THREADED_CELLS', 'sample_size', 'rows_to_try', 'Feed', 'chunk_rows', 'Tables', 'solve_batch', 'solve']
 
 # %% ../../nbs/2_solver/14_solve.ipynb #81947744
 def sample_size(n: int, p: int) -> int:
     """How many rows the discriminator trains on."""
     return max(8192, min(120 * p, 12_000 + 15 * p), n // 10)
+
+
+def rows_to_try(held: int, p: int, n: int) -> int:
+    """How many rows a search tries as directions. A sample cannot show the groups of a far longer table."""
+    return max(256 if held <= COSTLY_ROWS else 384, int(0.6 * math.sqrt(min(n, 30 * held) * p)))
 
 # %% ../../nbs/2_solver/14_solve.ipynb #cdb107ee
 class Feed(NamedTuple):
@@ -159,7 +164,7 @@ def solve_batch(
             f"counts must have shape (batch, n), here {tuple(x.shape[:2])}, not {tuple(counts.shape)}."
         )
     (batch, n, p), xp, theirs = x.shape, _quickest(x), namespace(x)
-    tries = max(256 + 128 * (n > 2000), int(0.6 * math.sqrt((min(feed.rows, 30 * n) if feed else n) * p)))
+    tries = rows_to_try(n, p, feed.rows if feed else n)
     rules = Rules(
         rule,
         None if dof is None else 1 / dof,

@@ -10,9 +10,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from .settling import SCALE_ROWS, Start, Units, discount_of, settle, weighted_ellipse
 
-from ..base.arrays import Index
-from ..base.gaps import Filled, Gaps
 from scoring_gan.base.namespaces import (
     AnyArray,
     moved,
@@ -21,144 +20,23 @@ from scoring_gan.base.namespaces import (
     to_numpy,
 )
 from ..base.radial import RadialLaw, fixed_law, to_radius
-from ..base.student import FAR, Student, normalised, pull, squared_length
-from .projections import best_distinct, crowded_directions, pursue, suspect_directions
-from .rows import median, moments
-from .tails import choose_tails
+from ..base.student import Student, normalised, squared_length
+from scoring_gan.solver.projections import (
+    WIDE_BLUR,
+    best_distinct,
+    crowded_directions,
+    pursue,
+    suspect_directions,
+)
 from .under import share_under
 
 # %% auto #0
-__all__ = ['SCALE_ROWS', 'SETTLING_STEPS', 'BAND_WIDTH', 'TILTED_ROWS', 'SEARCH_STEPS', 'MOST_CUTS', 'BAND_ROWS',
-           'ROWS_PER_COLUMN', 'CLEAN_CUT', 'FLANK', 'LEAST_CUT', 'FIRST_SEARCH', 'grain', 'Units', 'is_flat', 'Start',
-           'completed', 'beyond_noise', 'Search', 'later_rows', 'robust_starts']
+__all__ = ['BAND_WIDTH', 'BAND_BLUR', 'TILTED_ROWS', 'SEARCH_STEPS', 'MOST_CUTS', 'TRIED_ROWS', 'CROWDED', 'DIRECTIONS',
+           'FARTHEST', 'BAND_ROWS', 'ROWS_PER_COLUMN', 'CLEAN_CUT', 'FLANK', 'LEAST_CUT', 'LEAST_NATS',
+           'NATS_PER_COLUMN', 'FIRST_SEARCH', 'beyond_noise', 'Search', 'later_rows', 'robust_starts']
 
 # %% ../../nbs/2_solver/05_start.ipynb #ba270da0
-def grain(x: AnyArray) -> AnyArray:
-    """The least positive gap in each column (batch, p) whose values mostly repeat; 0 for other columns."""
-    xp = namespace(x)
-    ordered = xp.sort(x.mT)
-    gaps = ordered[..., 1:] - ordered[..., :-1]
-    least = xp.amin(xp.where(gaps > 0, gaps, math.inf), -1)
-    return xp.where(least < math.inf, least, 1) * (2 * (gaps == 0).sum(-1) >= gaps.shape[-1])
-
-# %% ../../nbs/2_solver/05_start.ipynb #9327e9ed
-SCALE_ROWS = 600  # Enough for a rough centre and scale
-
-
-class Units(NamedTuple):
-    """A centre and a scale for each column, (batch, p)."""
-
-    centre: AnyArray
-    spread: AnyArray
-
-    @classmethod
-    def of(cls, x: AnyArray, weights: AnyArray) -> Units:
-        """The median and the MAD."""
-        xp = namespace(x)
-        missing = xp.isnan(columns := xp.contiguous(x.mT))
-        columns, seen = xp.where(missing, math.inf, columns), weights[:, None] * ~missing  # NaN sorts slowly
-        centre = median(columns, seen)
-        spread = median(abs(columns - centre), seen)[..., 0]
-        if xp.maybe(~(spread > 0)):
-            spread = xp.where(spread > 0, spread, grain(x))
-            spread = xp.where(spread > 0, spread, 1)
-        return cls(centre[..., 0], spread)
-
-    def standardised(self, x: AnyArray) -> AnyArray:
-        z = x - self.centre[:, None]
-        z /= self.spread[:, None]
-        return namespace(x).clip_in_place(z, -FAR, FAR)
-
-    def restored(self, law: Student) -> Student:
-        """A law of the standardised rows, in the units of the table."""
-        return Student(self.centre + self.spread * law.location, self.spread[..., None] * law.root, law.eta)
-
-
-def _ridge(x: AnyArray) -> float:
-    return 18 * float(namespace(x).finfo(x.dtype).eps) * (x.shape[-1] + 20)
-
-
-def is_flat(law: Student) -> AnyArray:
-    """Whether each law's columns are collinear to working precision."""
-    return ~(squared_length(law.scaled_inverse).sum(-1) < 1 / (3 * _ridge(law.root)))
-
-
-def _ellipse(x: AnyArray, weights: AnyArray, extra: AnyArray | float = 0) -> Student:
-    xp, (mean, covariance) = namespace(x), moments(x, weights)
-    covariance = covariance + extra
-    ridge = xp.diagonal_matrix(_ridge(x) * xp.maximum(covariance.diagonal(0, 1, 2), 1e-6))
-    return Student(mean, xp.cholesky(covariance + ridge), xp.zeros(len(x), x.dtype))
-
-
-def _discount(d2: AnyArray, weights: AnyArray, p: int) -> AnyArray:
-    spread = 2 / (9 * p)  # Wilson-Hilferty: the cube root of χ²/p is normal with this variance
-    xp, factor = namespace(d2), (1 + 2.5 * math.sqrt(spread) / (1 - spread)) ** 3
-    ratio = d2 / (xp.maximum(median(d2, weights), 1e-30) * factor)
-    return (2 - ratio / 2).clip(0, 1) / xp.maximum(ratio, 1)
-
-
-class Start(NamedTuple):
-    """An ellipse, and the rows (batch, n) behind it."""
-
-    frame: Student
-    y: AnyArray  # The rows that it has whitened, in float32
-    d2: AnyArray
-    kept: AnyArray  # The rows' weights, less what was cut
-    discount: AnyArray  # A further factor, by distance
-    eta: AnyArray  # (batch,): the tails that suit the distances
-    scale: AnyArray  # (batch,): the factor on the scatter that goes with them
-    suspect: AnyArray  # The rows along the least Gaussian direction that was left
-
-    def put(self, chosen: Index, others: Start) -> Start:
-        """With `others` for the chosen tables."""
-        xp = namespace(self.y)
-        index = xp.asarray(chosen)
-        rest = (xp.put(old, index, new) for old, new in zip(self[1:], others[1:], strict=True))
-        return Start(self.frame.put(index, others.frame), *rest)
-
-
-SETTLING_STEPS = 8
-
-
-def _settle(x: AnyArray, weights: AnyArray, kept: AnyArray, discount: AnyArray) -> Start:
-    """Alternate ellipse and discount."""
-    xp, p = namespace(x), x.shape[-1]
-    volume, counted, floor = math.inf, kept * discount, 1e-60 * xp.double(weights)
-    for step in range(SETTLING_STEPS):
-        ellipse = _ellipse(x, counted + floor)
-        d2 = squared_length(y := ellipse.whiten_single(x))
-        discount = _discount(d2, weights, p)
-        previous, volume = volume, xp.log(ellipse.root.diagonal(0, 1, 2)).sum(-1)
-        settled = abs(volume - previous) < 0.1 * max(1, p / 50)
-        if step and settled.all():
-            break
-        counted = xp.where(settled[:, None], counted, kept * discount)
-    d2 = d2.clip(1e-12, 1e30)
-    return Start(ellipse, y, d2, kept, discount, *choose_tails(d2, kept, p, None), y[..., 0])
-
-# %% ../../nbs/2_solver/05_start.ipynb #13b3b515
-def completed(x: AnyArray, weights: AnyArray) -> AnyArray:
-    """The rows, with each NaN replaced by a plausible value."""
-    xp, few = namespace(x), max(1000, 15 * x.shape[-1])
-    missing, units = xp.isnan(x), Units.of(x[:, :few], weights := xp.double(weights[:, :few]))
-    z, eta = xp.where(missing, 0, units.standardised(x)), xp.full((len(x),), 0.5, x.dtype)
-    gaps, law = (
-        Gaps(missing[:, :few]),
-        Student(0 * units.centre, xp.diagonal_matrix(2 + 0 * units.spread), eta),
-    )
-    for _ in range(40):
-        filled = Filled(law.whiten(z[:, :few]), gaps, law.inverse_root)
-        pulled = weights * pull(filled.d2, gaps.seen, eta)
-        doubt = law.root @ filled.doubt(weights) @ law.root.mT / pulled.sum(-1)[:, None, None]
-        before, law = law, _ellipse(law.location[:, None] + filled.y @ law.root.mT, pulled, doubt)
-        if abs(xp.log(law.root.diagonal(0, 1, 2) / before.root.diagonal(0, 1, 2))).max() < 0.02:
-            break
-    y = Filled(law.whiten(z), gaps if few >= x.shape[1] else Gaps(missing), law.inverse_root).drawn(eta)
-    law = units.restored(law)
-    return xp.where(missing, law.location[:, None] + y @ law.root.mT, x)
-
-# %% ../../nbs/2_solver/05_start.ipynb #0dc5fb09
-BAND_WIDTH = 8
+BAND_WIDTH, BAND_BLUR = 8, 0.25
 TILTED_ROWS = 24  # About as many starting points as the bands and the columns give
 
 
@@ -180,13 +58,15 @@ def _own_directions(y: AnyArray, weights: AnyArray, ellipse: Student) -> AnyArra
     within = (axes.reshape(batch, -1, p) @ y.mT).reshape(-1, width, n).mT
     weights_within = weights[xp.arange(len(within)) // len(bands)]
     starts = xp.broadcast_to(fan, (len(within), *fan.shape))
-    each, _ = best_distinct(*pursue(within, weights_within, starts, steps=0, blur=0.25), width)
-    found, evidence = pursue(within, weights_within, each, steps=2, blur=0.25)
+    each, _ = best_distinct(*pursue(within, weights_within, starts, steps=0, blur=BAND_BLUR), width)
+    found, evidence = pursue(within, weights_within, each, steps=2, blur=BAND_BLUR)
     found = (found.reshape(batch, -1, width, width) @ axes).reshape(batch, -1, p)
     columns = xp.single(normalised(ellipse.scaled_inverse.mT))
-    ranked = (found, evidence.reshape(batch, -1)), pursue(y, weights, columns, steps=0, blur=0.4)
+    ranked = (found, evidence.reshape(batch, -1)), pursue(y, weights, columns, steps=0, blur=WIDE_BLUR)
     tilted = normalised((y[:, :TILTED_ROWS] @ principal.mT * tilt) @ principal)
-    return xp.concat([*(best_distinct(directions, merit, 8)[0] for directions, merit in ranked), tilted], 1)
+    return xp.concat(
+        [*(best_distinct(directions, merit, BAND_WIDTH)[0] for directions, merit in ranked), tilted], 1
+    )
 
 # %% ../../nbs/2_solver/05_start.ipynb #459f7110
 def _light_tailed(start: Start, weights: AnyArray) -> tuple[AnyArray, AnyArray]:
@@ -196,10 +76,13 @@ def _light_tailed(start: Start, weights: AnyArray) -> tuple[AnyArray, AnyArray]:
         return start.y, start.discount
     rho = RadialLaw(p, start.eta).score(xp.log(start.d2 / start.scale[:, None]))
     log_d2 = xp.where(heavy, fixed_law(p, 0, xp).quantile(rho), xp.log(start.d2))
-    return to_radius(start.y, start.d2, log_d2), _discount(xp.exp(log_d2), weights, p)
+    return to_radius(start.y, start.d2, log_d2), discount_of(xp.exp(log_d2), weights, p)
 
 
 SEARCH_STEPS, MOST_CUTS = 5, 5  # The start climbs for longer than the game, since it looks for fainter lobes
+TRIED_ROWS, CROWDED = 64, 7  # Few, since a group worth cutting has many rows
+DIRECTIONS = 4  # Along which one search may cut
+FARTHEST = 1e3  # Of a whitened cell, so that float32 sums are not swamped
 BAND_ROWS = 2500  # Enough for the eight dimensions of a band
 ROWS_PER_COLUMN = 40  # For the searches after a cut, which seldom find more
 
@@ -208,9 +91,12 @@ FLANK = 2.5  # The normal score about which rows are counted to tell that
 LEAST_CUT = 0.01  # Of the table. A smaller one is left to the game
 
 
+LEAST_NATS, NATS_PER_COLUMN = 5, 2
+
+
 def beyond_noise(evidence: AnyArray, p: int) -> AnyArray:
     """Whether a search would not find so many nats in clean rows."""
-    return evidence > 5 + 2 * p
+    return evidence > LEAST_NATS + NATS_PER_COLUMN * p
 
 
 class Search(NamedTuple):
@@ -225,14 +111,14 @@ def _cut(start: Start, weights: AnyArray, search: Search) -> tuple[AnyArray, Any
     """What is kept of the start's rows. Also the rows along the best direction."""
     xp, kept, total = namespace(weights), start.kept, weights.sum(-1)
     y, discount = _light_tailed(start, weights)
-    y, counted = y.clip(-1e3, 1e3), kept * discount + 1e-20 * weights
-    inner = _ellipse(y, counted)
-    every = xp.clip_in_place(inner.whiten(y), -1e3, 1e3)
+    y, counted = y.clip(-FARTHEST, FARTHEST), kept * discount + 1e-20 * weights
+    inner = weighted_ellipse(y, counted)
+    every = xp.clip_in_place(inner.whiten(y), -FARTHEST, FARTHEST)
     rows, counted = every[:, : search.rows], counted[:, : search.rows]
 
     own = _own_directions(rows[:, :BAND_ROWS], counted[:, :BAND_ROWS], start.frame.unwhiten(inner))
-    guesses = xp.concat([own, crowded_directions(rows, counted, tries=64, count=7)], 1)
-    directions, evidence = suspect_directions(rows, counted, guesses, count=4, steps=SEARCH_STEPS)
+    guesses = xp.concat([own, crowded_directions(rows, counted, TRIED_ROWS, CROWDED)], 1)
+    directions, evidence = suspect_directions(rows, counted, guesses, DIRECTIONS, SEARCH_STEPS)
     strong, along = beyond_noise(evidence, y.shape[-1]), directions @ every.mT
     for turn in range(xp.at_most(strong.sum(-1), strong.shape[1])):
         under, scores = share_under(along[:, turn], kept)
@@ -254,10 +140,10 @@ def _trimmed(x: AnyArray, weights: AnyArray, start: Start, search: Search) -> St
         return start
     parts, search = (
         (x, weights, rest, start.discount),
-        Search(later_rows(x), search.cuts - 1, search.most_borrowed),
+        search._replace(rows=later_rows(x), cuts=search.cuts - 1),
     )
     parts = parts if len(again) == len(x) else pick(parts, again)
-    trimmed = _trimmed(parts[0], parts[1], _settle(*parts), search)
+    trimmed = _trimmed(parts[0], parts[1], settle(*parts), search)
     return trimmed if len(again) == len(x) else start.put(again, trimmed)
 
 
@@ -280,6 +166,6 @@ def robust_starts(
     weights, kept = xp.single(weights), xp.single(kept)
     units = Units.of(x[:, :SCALE_ROWS], kept[:, :SCALE_ROWS])
     x = units.standardised(x)
-    whole = _settle(x, weights, kept, xp.single(_discount(squared_length(x), weights, x.shape[-1])))
+    whole = settle(x, weights, kept, xp.single(discount_of(squared_length(x), weights, x.shape[-1])))
     both = whole, _trimmed(x, weights, whole, search)
     return [start._replace(frame=units.restored(start.frame)) for start in both]
