@@ -11,6 +11,7 @@ import torch
 from benchmarks import cellwise, command, corpus, paper, peers, scale, steadiness, verdicts
 from benchmarks.detectors import DETECTORS, Detection
 from benchmarks.interfaces import interfaces
+from scoring_gan import plots
 from scoring_gan.game.contamination import autoregressive, contaminated, scatter_error
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -74,7 +75,9 @@ def test_files_read_in_pieces():
 
 def test_interfaces():
     table = interfaces(200, 3, range(1))
-    assert len(table) == 8 and 0.05 < table.loc["size of the report, MB"].item() < 1
+    timed = " ".join(table.index)
+    assert all(name in timed for name in plots.__all__ if name.startswith("plot_") and name != "plot_group")
+    assert (table > 0).all(axis=None) and 0.05 < table.loc["size of the report, MB"].item() < 1
 
 
 def test_a_setting_of_the_paper_draws_its_law():

@@ -149,27 +149,28 @@ class _Described:
 
 
 def _differences(first: _Described, second: _Described, name: str) -> Array:
-    """The p-value of each difference in the centres, the spreads or the correlations."""
+    """The size of each difference in the centres, the spreads or the correlations, in standard errors."""
     parts = [getattr(each.variances, name) / (each.rows - 1) for each in (first, second)]
-    size = np.abs(getattr(first, name) - getattr(second, name)) / np.sqrt(sum(parts) + RIDGE)
-    return 2 * stats.t.sf(size, min(first.rows, second.rows) - 1)
+    return np.abs(getattr(first, name) - getattr(second, name)) / np.sqrt(sum(parts) + RIDGE)
 
 
 def _by_column(
     first: _Described, second: _Described, names: pd.Index[Any], centres: float, scatters: float
 ) -> pd.DataFrame:
+    def p_values(sizes: Array, tests: int, least: float) -> Array:
+        return (max(1, tests) * 2 * stats.t.sf(sizes, min(first.rows, second.rows) - 1)).clip(least, 1)
+
     p, pairs = len(names), _differences(first, second, "correlation")
-    np.fill_diagonal(pairs, np.inf)
+    np.fill_diagonal(pairs, -np.inf)
+    clearest = np.arange(p), pairs.argmax(1)
     columns = {
         "shift": (second.centre - first.centre) / np.exp((first.spread + second.spread) / 4),
-        "p_centre": (p * _differences(first, second, "centre")).clip(centres, 1),
+        "p_centre": p_values(_differences(first, second, "centre"), p, centres),
         "spread_ratio": np.exp((second.spread - first.spread) / 2),
-        "p_spread": (2 * p * _differences(first, second, "spread")).clip(scatters, 1),
-        "partner": names[pairs.argmin(1)],
-        "correlation_change": (np.tanh(second.correlation) - np.tanh(first.correlation))[
-            np.arange(p), pairs.argmin(1)
-        ],
-        "p_correlation": (max(1, p * (p - 1)) * pairs.min(1)).clip(scatters, 1),
+        "p_spread": p_values(_differences(first, second, "spread"), 2 * p, scatters),
+        "partner": names[clearest[1]],
+        "correlation_change": np.tanh(second.correlation[clearest]) - np.tanh(first.correlation[clearest]),
+        "p_correlation": p_values(pairs[clearest], p * (p - 1), scatters),
     }
     return pd.DataFrame(columns, names)
 
