@@ -16,6 +16,7 @@ from scoring_gan.base.namespaces import (
     AnyArray,
     moved,
     namespace,
+    pick,
 )
 from ..base.student import normalised, squared_length
 from .rows import ranking
@@ -131,6 +132,10 @@ def pursue(
 ) -> tuple[AnyArray, AnyArray]:
     """Sharpen `directions` (batch, k, p). Returns them with their evidence in nats."""
     xp = namespace(y)
+    if len(y) > (size := max(1, xp.cells_at_once // (directions.shape[1] * y.shape[1]))):
+        blocks = (pick([y, weights, directions], slice(k, k + size)) for k in range(0, len(y), size))
+        found = [pursue(rows, counts, starts, steps, blur) for rows, counts, starts in blocks]
+        return xp.concat([best for best, _ in found]), xp.concat([most for _, most in found])
     *_, once, twice = _grid(blur, xp)
     columns, weighted = y.mT, y * weights[..., None] if steps else y
     profile, usable = Profile(directions / WIDTH @ columns, weights, blur), squared_length(directions) > 0.5
