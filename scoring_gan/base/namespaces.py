@@ -86,7 +86,9 @@ def _row_starts(shape: tuple[int, ...]) -> AnyArray:
 
 class OnNumPy(Namespace):
     library = np
-    ndtr, ndtri, gammaln, expit = special.ndtr, special.ndtri, special.gammaln, special.expit
+    ndtr, ndtri, gammaln, expit = map(
+        staticmethod, (special.ndtr, special.ndtri, special.gammaln, special.expit)
+    )
     amax, amin, eigh, cholesky = (
         np.maximum.reduce,
         np.minimum.reduce,
