@@ -1,8 +1,6 @@
 project:
   type: website
 
-filters: [source-links.lua]
-
 format:
   html:
     toc: true
@@ -10,6 +8,7 @@ format:
     keep-md: true
     css: styles.css
     code-overflow: wrap
+    lightbox: true  # a tap enlarges a figure
     grid: {body-width: 1000px}
   commonmark: default
 
@@ -29,7 +28,9 @@ website:
       - migrating.ipynb
       - section: Case studies
         contents: 8_studies/*.ipynb
-      - 99_api.ipynb
+      - section: API reference
+        href: 99_api.ipynb
+        contents: 9_reference/*.ipynb
       - formats.ipynb
       - benchmarks.ipynb
       - paper.ipynb

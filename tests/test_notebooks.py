@@ -1,12 +1,15 @@
 """The notebooks run, match the modules, and respect the layers."""
 
 import ast
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from fastcore.nbio import mk_cell, new_nb, read_nb, write_nb
 
 from scoring_gan import __version__
 
@@ -27,13 +30,52 @@ def modules(root):
     return {path.relative_to(root): path.read_text("utf-8") for path in (root / "scoring_gan").rglob("*.py")}
 
 
+def pasted(prose):
+    """The code in Markdown, as cells. Of a shell block, only the lines that use the installed package."""
+    for language, block in re.findall(r"^```(python|sh)\n(.*?)^```", prose, re.MULTILINE | re.DOTALL):
+        if language == "python":
+            script = re.match(r"# (\w+\.py)\n", block)
+            yield f"%%writefile {script[1]}\n{block}" if script else block
+            continue
+        for program, *arguments in filter(
+            None, (shlex.split(line, comments=True) for line in block.split("\n"))
+        ):
+            if program == "python" and arguments[0] == "-c":
+                yield arguments[1]
+            elif program == "scoring-gan":  # in this process, which has loaded torch
+                yield f"from scoring_gan.people.command import main\nassert main({arguments}) == 0"
+            elif program == "torchrun":
+                command = [str(Path(sys.executable).with_name(program)), *arguments]
+                yield f"import subprocess\nsubprocess.run({command}, check=True)"
+
+
+def as_a_reader_runs_it(path):
+    """The cells of a page. Only those that the site hides may use the folder that it lies in."""
+    if path.suffix == ".md":
+        yield from map(mk_cell, pasted(path.read_text("utf-8")))
+        return
+    for cell in read_nb(path).cells:
+        if cell.cell_type == "markdown":
+            yield from map(mk_cell, pasted(cell.source))
+        elif re.search(r"^#\| (hide|echo: false)$", cell.source, re.MULTILINE):
+            yield mk_cell(f"import os as _os\n_away = _os.getcwd()\n_os.chdir({str(path.parent)!r})")
+            yield from (cell, mk_cell("_os.chdir(_away)"))
+        else:
+            yield cell
+
+
 @pytest.mark.parametrize("folder", sorted({path.parent for path in NOTEBOOKS}), ids=lambda path: path.name)
-def test_notebooks_run(folder):
+def test_notebooks_and_their_examples_run_in_an_empty_folder(folder, tmp_path):
     """One process for each folder, since loading torch takes longer than most notebooks."""
-    names = "|".join(path.stem for path in NOTEBOOKS if path.parent == folder)
-    options = "--file-re", rf"^({names})\.ipynb$", "--flags", "notest", "--n-workers", "0", "--do-print"
-    printed = run("nbdev-test", folder, *options, cwd=ROOT)
-    assert printed.count("Completed") == names.count("|") + 1
+    pages = [path for path in NOTEBOOKS if path.parent == folder] + [ROOT / "README.md"] * (
+        folder.name == "nbs"
+    )
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for path in pages:
+        (own := tmp_path / "nbs" / path.stem).mkdir(parents=True)
+        write_nb(new_nb(list(as_a_reader_runs_it(path))), own / f"{path.stem}.ipynb")
+    printed = run("nbdev-test", "--flags", "notest", "--n-workers", "0", "--do-print", cwd=tmp_path)
+    assert printed.count("Completed") == len(pages)
 
 
 def test_modules_are_in_step_with_notebooks(tmp_path):

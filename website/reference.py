@@ -66,7 +66,8 @@ def _source_address(module: str, name: str) -> str:
 
 
 def _sentence(text: str) -> str:
-    text = text.replace("|", r"\|").replace("<", r"\<") if "`" not in text else text
+    """A comment as Markdown. A quoted value is code, which keeps its quotes straight."""
+    text = re.sub(r'`[^`]*`|"[^"]*"', lambda code: f"`{code[0].strip('`')}`", text)
     return text if text.endswith(".") else f"{text}."
 
 
@@ -76,7 +77,10 @@ def _parameter(each: Parameter) -> str:
 
 
 def _members(title: str, names: list[str]) -> str:
-    links = [f"[`{name.split('.')[1]}`]({addresses(False)[name]})" for name in names]
+    """In the order of their entries."""
+    links = [
+        f"[`{name.split('.')[1]}`]({address})" for name, address in addresses(False).items() if name in names
+    ]
     return f"**{title}:** {', '.join(links)}" if links else ""
 
 
@@ -108,8 +112,9 @@ def with_entries(text: str) -> str:
 
 
 def contents() -> str:
-    """A table of the classes and functions."""
+    """The classes and functions, each with the first line of its docstring."""
     members = {name for each in definitions().values() for name in each.members}
     names = [name for page in pages().values() for name in page if name not in members]
-    lines = [f"| `{name}` | {_sentence(definitions()[name].meaning.splitlines()[0])} |" for name in names]
-    return "\n".join(["| Name | What it is |", "|-|---|", *lines])
+    return "\n\n".join(
+        f"`{name}`\n:   {_sentence(definitions()[name].meaning.splitlines()[0])}" for name in names
+    )

@@ -27,6 +27,8 @@ class SkfolioCovariance(BaseCovariance):
     covariance_: Array  # The covariance of the good dates' returns
     location_: Array  # Their centre
     estimator_: ScoringGAN  # The fit behind both, with its verdict on each date
+    n_features_in_: int  # The number of assets
+    feature_names_in_: Any  # Their names, if the returns were a DataFrame
 
     def __init__(
         self,
