@@ -19,7 +19,7 @@ from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from ..base.arrays import Array, Mask
-from .text import short
+from .text import column_name, short
 
 # %% auto #0
 __all__ = ['FIT', 'LONGEST_LABEL', 'LONGEST_AXIS_LABEL', 'STYLES', 'MOVED', 'CROWD', 'ANGLES', 'DIRECTIONS', 'REACHES', 'SPACING',
@@ -48,8 +48,8 @@ def small_figure(left: float = 0.19, bottom: float = 0.29) -> tuple[Figure, Axes
 
 def caption(axes: Axes, x: object, y: object, title: str = "") -> Axes:
     """Name the axes and the plot."""
-    axes.set_xlabel(short(x, LONGEST_AXIS_LABEL), parse_math=False)
-    axes.set_ylabel(short(y, LONGEST_AXIS_LABEL), parse_math=False)
+    axes.set_xlabel(column_name(x, LONGEST_AXIS_LABEL), parse_math=False)
+    axes.set_ylabel(column_name(y, LONGEST_AXIS_LABEL), parse_math=False)
     axes.set_title(title, loc="left", fontsize="medium")
     return axes
 
@@ -88,7 +88,7 @@ STYLES: dict[str, dict[str, Any]] = {
     "to check": {"marker": "D", "c": "#c8372d", "mew": 0, "ms": 5.5},
 }
 STYLES["flagged"] = STYLES["to check"]
-MOVED: dict[str, Any] = {"marker": "x", "mew": 1.5, "ms": 6}
+MOVED: dict[str, Any] = {"marker": "x", "mew": 1.5, "ms": 6, "label": "_moved"}
 CROWD = 500  # So many points are drawn smaller, and as one image in a vector file
 
 
@@ -106,7 +106,7 @@ def draw_points(axes: Axes, points: Array, kind: str, moved: Mask | None = None,
         **style,
     }
     if moved.any():
-        axes.plot(*points[moved].T, **style | MOVED | {"label": "_moved"})
+        axes.plot(*points[moved].T, **style | MOVED)
     axes.plot(*points[~moved].T, **style | {"ms": style["ms"] * (0.7 if len(points) > CROWD else 1)})
 
 

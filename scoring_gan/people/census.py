@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from ..base.arrays import Array, Index, Mask, subsample
 from ..fitting.geometry import Geometry
 from ..fitting.model import FittedModel
 from ..outliers.membership import gathered
+from ..tables.categories import Category
 from ..tables.chunks import Chunks, rows_of, stacked
 from ..tables.columns import Table
 from ..tables.schema import Rows
@@ -26,6 +28,13 @@ from ..tables.ties import Keys
 __all__ = ['WORST_ROWS', 'FAIR_ROWS', 'Census', 'Excerpt', 'excerpt_of']
 
 # %% ../../nbs/7_people/12_census.ipynb #05132b59
+def _respelled(category: Category) -> list[int]:
+    """The levels that differ from a commoner one only in case, spacing, encoding or a last full stop."""
+    order = np.argsort(-category.shares, kind="stable")
+    words = (" ".join(normalize("NFKC", level).casefold().split()) for level in category.levels[order])
+    return order[pd.Index([word.removesuffix(".") for word in words]).duplicated()].tolist()
+
+
 class Census:
     """Exact counts, gathered piece by piece."""
 
@@ -36,6 +45,10 @@ class Census:
         self._keys: list[Keys] = []
         self._filled: list[Mask] = []
 
+    def _count(self, name: Hashable, code: float | str, cells: Mask) -> None:
+        if cells.any():
+            self.codes[name][code] += int(cells.sum())
+
     def add(self, table: Table, rows: Rows) -> None:
         """Count the next piece, as the model read it."""
         names, gaps = table.columns.tolist(), np.isnan(rows.x)
@@ -43,14 +56,15 @@ class Census:
         for category, codes in zip(self.model.schema.categories, rows.codes.T, strict=True):
             if category.column < 0:
                 self.gaps[category.name] += int((codes <= category.blank).sum())
+                for level in _respelled(category):
+                    self._count(category.name, category.levels[level], codes == level)
         for (_, column), text in table.unreadable.items():
             self.gaps[names[column]] -= 1
             self.codes[names[column]][text] += 1
         sentinels = self.model.test.preprocessing.ties.sentinels
         for place, column in np.argwhere(~np.isnan(sentinels)):
             code = float(sentinels[place, column])
-            if count := int((rows.x[:, column] == code).sum()):
-                self.codes[names[column]][code] += count
+            self._count(names[column], code, rows.x[:, column] == code)
         self._keys.append(rows.keys())
         self._filled.append(gaps.sum(1) < len(names))
 

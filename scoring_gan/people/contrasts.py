@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special
 
 from ..base.arrays import Array, Index, quantiles
-from .text import LONGEST_TEXT, as_estimate, as_typed, short
+from .text import as_estimate, as_typed, column_name
 
 # %% auto #0
 __all__ = ['MOST_CONTRASTS', 'NOTABLE_SHIFT', 'TIGHT', 'NOTABLE_EXCESS', 'CHANCE', 'FEWEST_FOR_STRETCH', 'by_numbers',
@@ -31,7 +31,7 @@ def by_numbers(group: Array, others: Array, names: Sequence[Hashable], spreads: 
     differences = np.where(both, np.abs(middle - usual), 0)
     shifts = differences / spreads
     clauses = [
-        f"{short(names[j], LONGEST_TEXT)} is {as_estimate(middle[j], differences[j])} "
+        f"{column_name(names[j])} is {as_estimate(middle[j], differences[j])} "
         f"against {as_estimate(usual[j], differences[j])}"
         for j in np.argsort(-shifts, kind="stable")[:MOST_CONTRASTS]
         if shifts[j] >= NOTABLE_SHIFT
@@ -58,9 +58,7 @@ def by_labels(group: pd.DataFrame, others: pd.DataFrame) -> list[str]:
         inside, outside = count / len(group), float((others[name] == label).sum() / max(1, len(others)))
         plain = inside > 0.5 and inside - outside > NOTABLE_EXCESS
         if plain and special.bdtrc(count - 1, len(group), outside) < CHANCE:
-            line = (
-                f"{short(name, LONGEST_TEXT)} is {as_typed(label, 1) if label else 'missing'} in {inside:.0%}"
-            )
+            line = f"{column_name(name)} is {as_typed(label, 1) if label else 'missing'} in {inside:.0%}"
             found.append((outside - inside, f"{line} of them, and in {outside:.0%} of the unflagged rows."))
     return [line for _, line in sorted(found)[:MOST_CONTRASTS]]
 

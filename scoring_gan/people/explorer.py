@@ -24,7 +24,7 @@ __all__ = ['LOOSEST', 'LISTED_ROWS', 'LISTED_LABELS', 'PANEL', 'Explorer', 'expl
 
 # %% ../../nbs/7_people/17_explorer.ipynb #80e028e3
 LOOSEST, LISTED_ROWS, LISTED_LABELS = 0.1, 200, 24
-PANEL = {"flex": "1 1 300px", "min_width": "0", "max_width": "460px"}
+PANEL = {"flex": "1 1 300px", "min_width": "0", "max_width": "460px", "margin": "0 8px 0 0"}
 
 
 def _png(draw: Callable[..., object]) -> bytes:

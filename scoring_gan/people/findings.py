@@ -21,7 +21,7 @@ from ..fitting.geometry import Geometry
 from ..fitting.model import in_order
 from .census import Census, Excerpt, excerpt_of
 from .contrasts import by_labels, by_numbers, by_place
-from .text import LONGEST_TEXT, as_typed, seen_and_expected, short
+from .text import as_typed, column_name, seen_and_expected, short
 from ..tables.categories import spelled
 from ..tables.chunks import Chunks, long_or_whole
 from ..tables.schema import Rows
@@ -276,7 +276,7 @@ class Findings:
         row: int,  # Its position
     ) -> str:
         """A row's number and name, such as "row 199, Peugeot 107"."""
-        name = short(self.names[row], LONGEST_TEXT)
+        name = short(self.names[row])
         return f"row {self.numbers[row]}" + f", {name}" * (name not in ("", str(self.numbers[row])))
 
     def headline(self) -> str:
@@ -350,7 +350,9 @@ class Findings:
         """The row's level of each category, such as "species Gentoo, sex male"."""
         names = [each.name for each in self.model.model_.schema.categories]
         levels = [
-            f"{short(name, 30)} {short(label, 30)}" for name in names if (label := self.labels[name][row])
+            f"{column_name(name, 30)} {short(label, 30)}"
+            for name in names
+            if (label := self.labels[name][row])
         ]
         return listed(levels, most)
 
@@ -374,8 +376,9 @@ class Findings:
         """For each row, its odd cells in one line."""
         lines: dict[Any, list[str]] = {row: [] for row in rows}
         cells = self.odd_cells(rows).reset_index(names="row")
+        names = {column: column_name(column) for column in set(cells.column.tolist())}
         for row, column, seen, expected in zip(
             *(cells[name].tolist() for name in ("row", "column", "seen", "expected")), strict=True
         ):
-            lines[row].append(f"{column} is {seen}, expected {expected}")
+            lines[row].append(f"{names[column]} is {seen}, expected {expected}")
         return pd.Series({row: "; ".join(cells) for row, cells in lines.items()}, dtype=object)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -21,7 +22,7 @@ __all__ = ['Row', 'PROFILED_ROWS', 'PROFILED_CELLS', 'CODE', 'DATA_RUN', 'MOST_N
            'FOOTNOTE', 'PUNCTUATED', 'SPARE_WORDS', 'Profile', 'Layout', 'find_table']
 
 # %% ../../nbs/7_people/04_layout.ipynb #bdb188d3
-Row = list[Any]
+Row = Sequence[Any]
 
 PROFILED_ROWS = 40  # Enough for a majority in each column
 PROFILED_CELLS = 50_000  # Bounds the work on a wide table
@@ -162,7 +163,7 @@ def _is_subheader(row: Row, below: list[Row], profile: Profile) -> bool:
 def _spread(row: Row, width: int) -> list[str]:
     """With each name carried over the blanks on its right."""
     names = [""]
-    for cell in (row + [""] * width)[:width]:
+    for cell in [*row, *[""] * width][:width]:
         names.append(_text(cell) or names[-1])
     return names[1:]
 

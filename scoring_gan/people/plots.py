@@ -30,7 +30,7 @@ from scoring_gan.people.canvas import (
     lengthen,
 )
 from .findings import Findings
-from .text import LEAST_P, short
+from .text import LEAST_P, column_name, short
 
 # %% auto #0
 __all__ = ['DRAWN_ROWS', 'DRAWN_WORST', 'NAMED', 'FARTHEST', 'LEVEL_COLOURS', 'TELLING', 'plot_p_values', 'plot_quantiles',
@@ -40,7 +40,7 @@ __all__ = ['DRAWN_ROWS', 'DRAWN_WORST', 'NAMED', 'FARTHEST', 'LEVEL_COLOURS', 'T
 # %% ../../nbs/7_people/16_plots.ipynb #a4474138
 DRAWN_ROWS, DRAWN_WORST, NAMED = 4000, 200, 5
 FARTHEST = 1e12  # A larger distance is drawn at this one
-LEVEL_COLOURS = ["#56b4e9", "#66b98f", "#c9bb3a", "#e3a2c7", "#a98467"]  # Paler than those of flags
+LEVEL_COLOURS = ["#56b4e9", "#93bf4e", "#e3a2c7", "#a98467", "#3f8f8f"]  # Paler than those of flags
 
 
 def _drawn(found: Findings, circled: int | None = None) -> Index:
@@ -312,7 +312,7 @@ def plot_pairs(
             panel.axis("off")
         else:
             _draw_pair(panel, found, x := columns[column], y := columns[row + 1], 2)
-            caption(panel, short(x, 24) * (row == k - 1), short(y, 24) * (column == 0))
+            caption(panel, column_name(x, 24) * (row == k - 1), column_name(y, 24) * (column == 0))
     draw_legend(axes[0, -1], legend_keys(*axes.flat), **{"loc": "center"} if k > 1 else {})
     return axes
 

@@ -15,7 +15,7 @@ import pandas as pd
 from ..base.arrays import Index
 from ..estimator.summary import column_table, spreads
 from .findings import Findings
-from .text import LONGEST_TEXT, p_in_words, printable, short
+from .text import p_in_words, printable, short
 
 # %% auto #0
 __all__ = ['SHOWN', 'SHOWN_BORDERLINE', 'SHOWN_COLUMNS', 'WIDEST_COVARIANCE', 'as_text', 'as_json']
@@ -26,7 +26,7 @@ SHOWN_BORDERLINE, SHOWN_COLUMNS = 2, 40
 
 
 def _table(table: pd.DataFrame, most: int) -> list[str]:
-    table = table.rename(index=lambda name: short(name, LONGEST_TEXT))
+    table = table.rename(index=short)
     more = [f"and {len(table) - most:,} more columns"] * (len(table) > most)
     return ["", *table[:most].to_string(col_space=9).split("\n"), *more] if len(table) else []
 
@@ -69,22 +69,24 @@ def as_text(found: Findings, notes: list[str]) -> str:
 WIDEST_COVARIANCE = 1000  # Columns, which make 20 MB
 
 
+def _rows_as_records(found: Findings) -> list[dict[str, Any]]:
+    """A record for each row, with its odd cells."""
+    columns = {str(name): column.tolist() for name, column in found.verdict.items()}
+    columns |= {
+        "group": found.verdict.group.to_numpy(object, na_value=None).tolist(),
+        "name": found.names.tolist(),
+        "row": found.numbers.tolist(),
+    }
+    rows = [dict(zip(columns, row, strict=True), cells=[]) for row in zip(*columns.values(), strict=True)]
+    cells = found.explanation[["column", "seen", "expected"]].astype(object)
+    for row, column, seen, expected in cells.where(cells.notna(), None).itertuples():
+        rows[row]["cells"].append({"column": column, "seen": seen, "expected": expected})
+    return rows
+
+
 def as_json(found: Findings, notes: list[str]) -> str:
     """Everything that was found."""
-    model, rows = (
-        found.model,
-        found.verdict.astype({"group": object}).assign(name=found.names).to_dict("records"),
-    )
-    for number, row in enumerate(rows, 1):
-        row.update(row=number, cells=[], group=None if pd.isna(row["group"]) else row["group"])
-    for position, cell in zip(
-        found.explanation.index,
-        found.explanation[["column", "seen", "expected"]].to_dict("records"),
-        strict=True,
-    ):
-        rows[position]["cells"].append(
-            {key: None if pd.isna(value) else value for key, value in cell.items()}
-        )
+    model = found.model
     groups, sizes = model.groups_.to_dict("records"), {each.number: len(each.rows) for each in found.groups}
     for number, group in enumerate(groups):
         centre = {name: value for name, value in group["centre"].items() if not math.isnan(value)}
@@ -105,6 +107,6 @@ def as_json(found: Findings, notes: list[str]) -> str:
         "gaps": +found.census.gaps,
         "codes": {name: counts.most_common() for name, counts in found.census.codes.items()},
         "duplicates": found.numbers[found.census.duplicates].tolist(),
-        "rows": rows,
+        "rows": _rows_as_records(found),
     }
     return json.dumps(result, allow_nan=False)

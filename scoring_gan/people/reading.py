@@ -165,12 +165,13 @@ def _text_rows(path: Path, encoding: str | None, unused: float) -> tuple[list[Ro
         raise ValueError(
             f"{path} is not text in a known encoding. Name one with --encoding, or save it as CSV UTF-8."
         )
-    separator, rows, lines = _separator(text), [], text.count("\n")
+    rows: list[Row] = []
+    separator, lines = _separator(text), text.count("\n")
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
     limit = csv.field_size_limit(LONGEST_CELL)
     try:
         for row in reader:
-            rows.append(row)
+            rows.append(tuple(row))  # which the garbage collector soon stops scanning, unlike a list
             if len(rows) == 2:  # one long line may be a note
                 _require_narrow(min(rows, key=len), lines, unused)
     except csv.Error as error:
@@ -202,7 +203,7 @@ def _workbook_rows(path: Path, name: str | None) -> tuple[list[Row], Sheet]:
         rows = book.get_sheet_by_name(sheet).to_python(
             skip_empty_area=False, nrows=nrows, preserve_errors=True
         )
-        return [list(map(_plain, row)) for row in rows]
+        return [tuple(map(_plain, row)) for row in rows]
 
     def has_table(sheet: str) -> bool:
         rows = read(sheet, PREVIEWED_ROWS)
@@ -259,7 +260,7 @@ def _from_rows(lines: list[Row], sheet: Sheet, decimal: str | None, unused: floa
                 f"Line {line} of {path} has {counted(len(row), 'cell')} but the header has {width}. "
                 f"Complete it, or quote cells that contain {sheet.separator!r}."
             )
-    grid = np.array([row if len(row) == width else (row + [""] * width)[:width] for row in rows], object)
+    grid = np.array([row if len(row) == width else [*row, *[""] * width][:width] for row in rows], object)
     used = [j for j, name in enumerate(names) if name != "" or (grid[:, j] != "").any()]
     headings = [str(names[j]) if layout.names else f"x{i}" for i, j in enumerate(used, 1)]
     cells = pd.DataFrame(grid if len(used) == width else grid[:, used], columns=headings, dtype=object)

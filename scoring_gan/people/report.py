@@ -23,7 +23,7 @@ from . import plots
 from .canvas import small_figure
 from .drafts import draft_of
 from .findings import Findings
-from .text import LONGEST_TEXT, as_typed, p_in_words, runs, short
+from .text import as_typed, column_name, p_in_words, runs
 
 # %% auto #0
 __all__ = ['STYLE', 'PAGE', 'WORDS', 'MOST_VIEWS', 'MOST_CORRELATED', 'LEADING', 'MOST_ISOLATED', 'MOST_BORDERLINE', 'MOST_RUNS',
@@ -178,7 +178,8 @@ WORDS = {
     "from the good rows, and a hidden one among them.",
     "borderline": "Flagged, with a membership of a half or more.",
     "to check": "Flagged, in no group, and not borderline.",
-    "code": "A word among numbers, or a repeated value far from the rest of its column, such as -999.",
+    "code": "A word among numbers, a repeated value far from the rest of its column such as -999, "
+    "or a rarer spelling of a label, which the fit takes for another level.",
     "gap": "An empty cell, or a label that the fit has never seen.",
     "duplicate": "A row that equals an earlier one in every column used. "
     "Where columns have few values, chance makes some.",
@@ -222,11 +223,11 @@ def _pictures(found: Findings) -> Iterator[tuple[str, str]]:
         ("A row is flagged exactly if it lies above the line. A run of flags points to a bad batch."),
     )
     for x, y, by in plots.telling_views(found, MOST_VIEWS) if len(found.model.columns_) > 1 else []:
-        coloured = "" if by is None else f", coloured by {short(by, LONGEST_TEXT)}"
+        coloured = "" if by is None else f", coloured by {column_name(by)}"
         yield (
             _image(partial(plots.plot_pair, found, x, y, by=by)),
             (
-                f"{short(y, LONGEST_TEXT)} against the column that it follows most closely{coloured}. "
+                f"{column_name(y)} against the column that it follows most closely{coloured}. "
                 "The outline holds that share of the good rows. One inside may be flagged for another cell."
             ),
         )
@@ -273,7 +274,7 @@ def _most_to_blame(found: Findings, count: int) -> list[Hashable]:
 def _lines(found: Findings, rows: Index) -> list[dict[str, Any]]:
     cells: dict[Any, list[tuple[str, Any, Any]]] = {row: [] for row in rows}
     for cell in found.odd_cells(rows).itertuples():
-        cells[cell.Index].append((short(cell.column, LONGEST_TEXT), cell.seen, cell.expected))
+        cells[cell.Index].append((column_name(cell.column), cell.seen, cell.expected))
     return [
         {
             "title": (title := found.title(row)),
@@ -303,7 +304,7 @@ def _grid(found: Findings, rows: Index) -> dict[str, Any]:
             values = found.geometry.values[rows, found.model.columns_.get_loc(name)].tolist()
             texts[name] = [as_typed(value, spread) for value in values]
     return {
-        "columns": [short(name, LONGEST_TEXT) for name in texts],
+        "columns": [column_name(name) for name in texts],
         "some_columns": len(numeric) < len(found.model.columns_),
         "grid": [
             (row, [odd.get((row, name), (column[line], None)) for name, column in texts.items()])

@@ -7,25 +7,33 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from numbers import Integral
 
 # %% auto #0
-__all__ = ['LONGEST_TEXT', 'TYPED_DIGITS', 'LEAST_P', 'printable', 'short', 'as_typed', 'as_estimate', 'seen_and_expected',
-           'p_in_words', 'runs']
+__all__ = ['LONGEST_TEXT', 'TYPED_DIGITS', 'LEAST_P', 'printable', 'short', 'column_name', 'as_typed', 'as_estimate',
+           'seen_and_expected', 'p_in_words', 'runs']
 
 # %% ../../nbs/7_people/11_text.ipynb #1ebf362a
+LONGEST_TEXT = 60
+
+
 def printable(text: object) -> str:
     """With a space for each character that cannot be shown."""
     return "".join(letter if letter.isprintable() else " " for letter in str(text))
 
 
-def short(text: object, most: int) -> str:
+def short(text: object, most: int = LONGEST_TEXT) -> str:
     """On one line of at most so many characters. The end is kept, since it often tells names apart."""
     line = " ".join(printable(text).split())
     tail = most // 3
     return line if len(line) <= most else f"{line[: most - tail - 1]}…{line[-tail:]}"
 
+
+def column_name(label: object, most: int = LONGEST_TEXT) -> str:
+    """Short, and "column 3" where a bare number would read as a value."""
+    return f"column {label}" if isinstance(label, Integral) else short(label, most)
+
 # %% ../../nbs/7_people/11_text.ipynb #16d505c7
-LONGEST_TEXT = 60
 TYPED_DIGITS = 10  # A number with more was computed
 
 
@@ -41,7 +49,7 @@ def _rounded(value: float, unit: float) -> str:
 def as_typed(cell: float | str, spread: float) -> str:
     """A cell of a column with this spread."""
     if isinstance(cell, str):
-        return repr(short(cell, LONGEST_TEXT))
+        return repr(short(cell))
     if math.isnan(cell):
         return ""
     typed = f"{cell:.{TYPED_DIGITS}g}"

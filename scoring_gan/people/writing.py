@@ -109,7 +109,7 @@ def _defused(text: str) -> str:
     return "'" + text if risky and not harmless else text
 
 
-def _matching(cells: NDArray[Any], pattern: str) -> NDArray[np.bool_]:
+def _matching(cells: NDArray[Any] | pa.Array, pattern: str) -> NDArray[np.bool_]:
     found = compute.match_substring_regex(pa.array(cells, pa.large_string()), pattern)
     return found.fill_null(False).to_numpy(zero_copy_only=False)
 
@@ -121,10 +121,11 @@ def _for_text(column: pd.Series[Any], decimal: str) -> tuple[pd.Series[Any], boo
     if column.dtype.kind in "fiubM":
         return column, False
     cells = spelled(column, decimal).to_numpy(copy=True)
-    signed = np.flatnonzero(_matching(cells, r"^[\s\pZ\pC]*[-+=@]"))
-    signed = signed[~_matching(cells[signed], r"^[-+]?[\d.,]+$")]
+    texts = pa.array(cells, pa.large_string())
+    signed = np.flatnonzero(_matching(texts, r"^[\s\pZ\pC]*[-+=@]"))
+    signed = signed[~_matching(texts.take(signed), r"^[-+]?[\d.,]+$")]
     cells[signed] = [_defused(cell) for cell in cells[signed]]
-    return pd.Series(cells, column.index, object), bool(_matching(cells, "\r").any())
+    return pd.Series(cells, column.index, object), bool(_matching(texts, "\r").any())
 
 
 def _write_text(pieces: Iterable[tuple[Sheet, pd.DataFrame]], path: Path) -> None:
