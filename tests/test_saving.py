@@ -230,7 +230,8 @@ def test_the_command_keeps_a_fit_and_judges_by_it(tmp_path, capsys):
     printed, rows = capsys.readouterr().out, pd.read_csv(out, sep=";")
     np.testing.assert_allclose(rows.p_value, expected.p_value, atol=1e-6)
     assert rows.outlier.tolist() == expected.outlier.tolist() and rows.odd_cells[0].startswith("c is 99")
-    assert "p < 0.05" in printed and "Group 0 of the fitted table" in printed
+    members = ((rows.group == 0) & (rows.reason != "borderline")).sum()
+    assert "p < 0.05" in printed and f"Group 0: {members} rows" in printed and members > 10
 
     fresh[:1].to_csv(new, index=False)
     assert main([new, "--fit", fit, "--report", str(tmp_path / "one.html")]) == 0

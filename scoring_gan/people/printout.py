@@ -73,11 +73,13 @@ def _rows_as_records(found: Findings) -> list[dict[str, Any]]:
     """A record for each row, with its odd cells."""
     columns = {str(name): column.tolist() for name, column in found.verdict.items()}
     columns |= {
-        "group": found.verdict.group.to_numpy(object, na_value=None).tolist(),
+        "group": [None if number is pd.NA else number for number in columns["group"]],
         "name": found.names.tolist(),
         "row": found.numbers.tolist(),
     }
-    rows = [dict(zip(columns, row, strict=True), cells=[]) for row in zip(*columns.values(), strict=True)]
+    rows: list[dict[str, Any]] = [
+        dict(zip(columns, row, strict=True), cells=[]) for row in zip(*columns.values(), strict=True)
+    ]
     cells = found.explanation[["column", "seen", "expected"]].astype(object)
     for row, column, seen, expected in cells.where(cells.notna(), None).itertuples():
         rows[row]["cells"].append({"column": column, "seen": seen, "expected": expected})

@@ -228,7 +228,7 @@ def _pictures(found: Findings) -> Iterator[tuple[str, str]]:
             _image(partial(plots.plot_pair, found, x, y, by=by)),
             (
                 f"{column_name(y)} against the column that it follows most closely{coloured}. "
-                "The outline holds that share of the good rows. One inside may be flagged for another cell."
+                "The outline holds about that share of good rows. One inside may be flagged for another cell."
             ),
         )
     for group in found.groups[:MOST_VIEWS]:
