@@ -120,6 +120,8 @@ likely another population, or a batch, than a set of errors.
 <tr><td class="text">{{ name }}<td>{{ wrong }}<td>{{ gaps }}
 {% if codes %}<td class="text codes">{{ codes }}{% endif %}{% endfor %}</table>
 {% if faults | length > most_faults %}<p>And {{ faults | length - most_faults }} more columns.{% endif %}
+{% if faults.codes.any() %}<p class="note">If a code means that there is no value, empty those cells,
+or name it in the command's <code>--missing</code>.{% endif %}
 {% else %}<p>No column has a wrong cell, a code or a gap.{% endif %}
 <p>{{ found.about_duplicates() | join or "No row is a duplicate." }}
 
@@ -228,7 +230,8 @@ def _pictures(found: Findings) -> Iterator[tuple[str, str]]:
             _image(partial(plots.plot_pair, found, x, y, by=by)),
             (
                 f"{column_name(y)} against the column that it follows most closely{coloured}. "
-                "The outline holds about that share of good rows. One inside may be flagged for another cell."
+                f"The outline holds about {100 - 100 * found.level:.6g}% of the good rows. "
+                "A row inside it may be flagged for another cell."
             ),
         )
     for group in found.groups[:MOST_VIEWS]:
