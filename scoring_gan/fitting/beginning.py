@@ -47,6 +47,7 @@ class Fitting:
     candidate: Candidate
     on_all_rows: bool = False  # Whether a long or weighted table has come to its last game
     feed: Feed | None = None  # For that game
+    otherwise: Fitting | None = None  # Where to go back to, if that game was played first and fails
     may_trust: bool = True  # Not if a fair draw had too few rows for that, however many light ones there are
     design_effects: Array | None = None  # Of the numeric columns, if the rows are dependent in time
     reviewed: Review | None = None  # Once no game is left to play

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from .beginning import Fitting, begin, counts_at
-from .concluding import conclude
-from .testing import outlier_test
 
-from .candidates import candidate_of, with_scattered
+from ..base.ellipse import Ellipse
+from .beginning import Fitting, begin, counts_at
+from .candidates import Candidate, candidate_of, with_scattered
+from .concluding import conclude
 from scoring_gan.fitting.covariance import (
     Verdicts,
 )
@@ -29,6 +29,8 @@ from .review import Review, review
 from .revisions import revised
 from .sources import Source
 from .streaming import Weighing, feed_of
+from .testing import outlier_test
+from ..solver.solve import Feed
 
 # %% auto #0
 __all__ = ['Result', 'Settings', 'Fitted', 'fit_sources', 'fit_source']
@@ -52,31 +54,39 @@ class Fitted(NamedTuple):
     verdicts: Verdicts
 
 # %% ../../nbs/5_fitting/12_fit.ipynb #ca76d1b4
+def _whole_sample(state: Fitting, old: Candidate) -> Candidate:
+    rows = state.rows if len(state.used) == len(state.keys) else state.rows.take(state.used)
+    return replace(candidate_of(rows, state.keys[state.used], old.preprocessing), projection=old.projection)
+
+
+def _feed(state: Fitting, candidate: Candidate, law: Ellipse, solver: Solver) -> Feed | None:
+    """None if there are no other rows, or most are copies."""
+    sample, repeated = state.sample, state.repeated
+    if sample.whole or 2 * len(repeated) >= len(state.used):
+        return None
+    steps, errors = candidate.preprocessing, candidate.scattered
+    weighing = Weighing(state.schema, steps, law, errors, state.clumps, repeated, sample.all_counts)
+    count = sample.effective * (len(state.used) - len(repeated)) // len(state.keys)
+    return feed_of(state.source, weighing, count, solver)
+
+
 def _on_all_rows(state: Fitting, seen: Review, solver: Solver) -> Fitting:
-    old, rows = (
-        seen.candidate,
-        state.rows if len(state.used) == len(state.keys) else state.rows.take(state.used),
-    )
-    new = replace(candidate_of(rows, state.keys[state.used], old.preprocessing), projection=old.projection)
-    if errors := old.scattered:  # the game has seen more rows than the errors were learned on
-        new = with_scattered(
-            new, replace(errors, law=seen.game.law) if seen.game and seen.believed else errors
-        )
-    feed = None
-    if seen.game and seen.believed and 2 * len(state.repeated) < len(state.used) and not state.sample.whole:
-        weighing = Weighing(
-            state.schema,
-            new.preprocessing,
-            seen.game.law,
-            new.scattered,
-            state.clumps,
-            state.repeated,
-            state.sample.all_counts,
-        )
-        count = state.sample.effective * (len(state.used) - len(state.repeated)) // len(state.keys)
-        feed = feed_of(state.source, weighing, count, solver)
+    new, law = _whole_sample(state, seen.candidate), seen.game.law if seen.game and seen.believed else None
+    if errors := seen.candidate.scattered:  # the game has seen more rows than the errors were learned on
+        new = with_scattered(new, replace(errors, law=law or errors.law))
+    feed, may_trust = law and _feed(state, new, law, solver), seen.trusted or new.rows.counts is None
+    return replace(state, candidate=new, on_all_rows=True, feed=feed, may_trust=may_trust)
+
+
+def _hopeful(state: Fitting, solver: Solver) -> Fitting:
+    """At the last game already, if the first candidate takes a long table as it is."""
+    old, p = state.candidate, state.candidate.residuals.shape[1]
+    as_it_is = old.preprocessing.as_given and old.on_columns and len(old.projection.columns) == p
+    if state.sample.whole or not as_it_is or state.schema.dates or state.rows.counts is not None:
+        return state
+    new, unused = _whole_sample(state, old), Ellipse(np.zeros(p), np.eye(p))  # there is no label to guess
     return replace(
-        state, candidate=new, on_all_rows=True, feed=feed, may_trust=seen.trusted or rows.counts is None
+        state, candidate=new, on_all_rows=True, feed=_feed(state, new, unused, solver), otherwise=state
     )
 
 
@@ -88,6 +98,8 @@ def _after(state: Fitting, game: Outcome | None, settings: Settings) -> Fitting:
         return replace(state, reviewed=Review(candidate, game, True, None, nowhere > 0, nowhere, np.inf))
     seen = review(candidate, game)
     seen = seen if effects is None else with_evident_groups(seen)
+    if state.otherwise and (not seen.believed or revised(seen, solver.eta, settings.plain)):
+        return state.otherwise
     if not state.on_all_rows and (better := revised(seen, solver.eta, settings.plain)):
         return replace(state, candidate=with_evident_skew(better, seen, effects))
     if state.on_all_rows or state.sample.whole and state.rows.counts is None:
@@ -111,7 +123,7 @@ def _begin(source: Source, settings: Settings) -> Fitting:
     state = begin(source, settings.categories, settings.plain)
     if settings.solver.final and state.rows.counts is not None:
         raise ValueError("PaperGAN takes only equal weights and zeros. For others use ScoringGAN.")
-    return state
+    return state if settings.solver.kind == "cpu" else _hopeful(state, settings.solver)
 
 
 def _conclude(state: Fitting, settings: Settings) -> Fitted:

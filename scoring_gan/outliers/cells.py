@@ -23,11 +23,11 @@ from ..tables.ties import Ties
 from ..tables.transforms import Transform
 
 # %% auto #0
-__all__ = ['FAR', 'BEND', 'FLAT', 'MOST_EXTRAPOLATION', 'RIDGES', 'FINEST', 'EM_STEPS', 'LEAST_REST', 'MOST_REST', 'SIZE_CAP',
-           'OWN_RIDGE', 'SHARED_RIDGE', 'SOFT_CAP', 'UNIT_QUANTILE', 'OWN_STEPS', 'SHARED_STEPS', 'RESIDUALS', 'VALUES',
-           'ONE_SIDED_CELLS', 'SCREEN_SLACK', 'SINGLE_LENGTH', 'ROWS_PER_COLUMN', 'FULL_WEIGHT_VALUE',
-           'FULL_WEIGHT_RESIDUAL', 'USUAL_RESIDUALS', 'MOST_REFITS', 'SETTLED', 'FALSE_CURVES', 'Basis', 'Residuals',
-           'Regressions', 'Spreads', 'CellEvidence', 'Screen', 'CellTest', 'fit_cells']
+__all__ = ['FAR', 'BEND', 'FLAT', 'MOST_EXTRAPOLATION', 'RIDGES', 'FLOOR', 'NEGLIGIBLE', 'EM_STEPS', 'LEAST_REST', 'MOST_REST',
+           'SIZE_CAP', 'OWN_RIDGE', 'SHARED_RIDGE', 'SOFT_CAP', 'UNIT_QUANTILE', 'OWN_STEPS', 'SHARED_STEPS',
+           'RESIDUALS', 'VALUES', 'ONE_SIDED_CELLS', 'SCREEN_SLACK', 'SINGLE_LENGTH', 'ROWS_PER_COLUMN',
+           'FULL_WEIGHT_VALUE', 'FULL_WEIGHT_RESIDUAL', 'USUAL_RESIDUALS', 'MOST_REFITS', 'SETTLED', 'FALSE_CURVES',
+           'Basis', 'Residuals', 'Regressions', 'Spreads', 'CellEvidence', 'Screen', 'CellTest', 'fit_cells']
 
 # %% ../../nbs/4_outliers/03_cells.ipynb #4087c410
 FAR = 1e30  # Standardised values stop here
@@ -104,7 +104,8 @@ def _basis(x: Array, transform: Transform, ties: Ties, roomy: bool) -> Basis:
 # %% ../../nbs/4_outliers/03_cells.ipynb #f4e4e92d
 MOST_EXTRAPOLATION = 30  # The leverage beyond which wild predictors excuse nothing more
 RIDGES = [1e-5, 1e-5, 2, 2]  # In rows, for each kind of function. Bends must earn their place.
-FINEST = 3 * RIDGES[0]  # The variance that the ridge leaves in an exact relation. No residual counts as less.
+FLOOR = 2  # A χ² at about the quantile to which a tail is pinned
+NEGLIGIBLE = 1e-4  # A share of a residual's variance
 EM_STEPS = 2
 
 
@@ -131,13 +132,22 @@ class Regressions:
     law: Ellipse | FactorEllipse  # Of the basis, then the labels' indicators
     support: float  # The total weight behind it
 
+    @cached_property
+    def floor(self) -> Array:
+        """For each target, the least that a squared residual counts as."""
+        law, k, ridge = self.law, len(self.basis.targets), RIDGES[0] / self.support
+        if isinstance(law, FactorEllipse) or ridge * law.lengths.max() ** 2 < NEGLIGIBLE:
+            return np.full(k, FLOOR * ridge)
+        slopes = law.given(law.location + np.eye(k, len(law.location))).regressions(self.basis.sets)[0]
+        return np.asarray(FLOOR * ridge * (slopes**2).sum(0))
+
     def of(self, given: Conditioned, rounding: AnyArray, weights: AnyArray) -> Residuals:
         """From what the law makes of a design."""
         xp, sets = given.xp, self.basis.sets
         errors, variance, outside = given.regressions(sets)
         leverage = xp.clip_in_place((1 + outside) / self.support, 0, MOST_EXTRAPOLATION)
         squared = errors**2 / studentising(leverage, weights[:, None])
-        squared += rounding + FINEST / self.support
+        squared += rounding + xp.asarray(self.floor)
         squared /= variance
         value, seen, gappy = given.x[:, : sets.shape[1]], given.x.shape[1], None
         if not given.complete:
@@ -309,7 +319,9 @@ class Screen:
     """A quick way to tell that most rows have no surprising cell."""
 
     regressions: Regressions
-    columns: Array  # (4, p): the law's location and lengths, then the cuts of squared residuals and values
+    columns: (
+        Array  # (4, p): the law's location and lengths; a usual row's cuts of squared residuals and values
+    )
     slopes: tuple[float, float]  # The least and greatest, of a log spread on the rest of the row
 
     @np.errstate(over="ignore", invalid="ignore")  # such rows do not pass
@@ -326,7 +338,7 @@ class Screen:
         scores /= residual
         worst = scores.max(1)
         rest = (d2 - worst * residual.mean()) / max(1, len(location) - 1)
-        logs = np.log(LEAST_REST + rest.clip(0, MOST_REST))
+        logs = np.log((LEAST_REST + rest.clip(0, MOST_REST)) / (LEAST_REST + 1))
         least = np.exp(2 * np.minimum(self.slopes[0] * logs, self.slopes[1] * logs))
         return np.asarray(usual & (worst < SCREEN_SLACK * least * (1 - (1 + d2) / fit.support)))
 
@@ -372,11 +384,12 @@ class CellTest:
         fit, (base, slopes, *_) = self.regressions, self.spreads.own
         if len(fit.law.location) > len(fit.basis.step) or fit.basis.step.any():
             return None
-        cuts = (
-            _least_cuts(self.conditional, conditional) * np.exp(2 * base),
-            _least_cuts(self.marginal, marginal),
+        residual = (
+            _least_cuts(self.conditional, conditional) * np.exp(2 * base) * (LEAST_REST + 1) ** (2 * slopes)
         )
-        columns = np.array([fit.law.location, fit.law.lengths, *np.clip(cuts, 1 / FAR, FAR)])
+        residual -= 2 * fit.floor * fit.law.lengths**2  # twice, since a row's spread may be less than usual
+        cuts = np.clip([residual, _least_cuts(self.marginal, marginal)], 1 / FAR, FAR)
+        columns = np.array([fit.law.location, fit.law.lengths, *cuts])
         kind = np.float32 if fit.law.lengths.max() < SINGLE_LENGTH else np.float64
         return Screen(fit, columns.astype(kind), (slopes.min(), slopes.max()))
 

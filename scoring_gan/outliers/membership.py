@@ -143,7 +143,7 @@ def _matches(test: OutlierTest, rows: Rows, members: Index, numbers: Index) -> s
     if (members[held - 1 :] - members[: len(members) - held + 1]).min() >= 2 * held:
         return ""
     run = members[np.abs(members - np.median(members)) < len(members)]
-    return f"rows {numbers[run[0]] + 1:,} to {numbers[run[-1]] + 1:,}" if len(run) else ""
+    return f"rows {numbers[run[0]] + 1:,} to {numbers[run[-1]] + 1:,}, counting from 1" if len(run) else ""
 
 
 def _gatherings_among(test: OutlierTest, rows: Rows, bad: Index, least: float) -> list[Index]:

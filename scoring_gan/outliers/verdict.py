@@ -189,8 +189,12 @@ class OutlierTest:
             wanted = wanted & ~self._screen.passes(x)
         if len(some := xp.positions(wanted)):
             like = given if given.complete and self.preprocessing.measured.all() else None
-            x, most = x[some], min(1, IRRELEVANT / x.shape[1])
-            found = self.of_cells(self.cells(x, self.labels(rows)[some], weights[some], most, like), x)
+            x, most = x[some], IRRELEVANT / x.shape[1]
+            if like and not self.cells.regressions.basis.used[1].any():  # every cell is tried, and only once
+                most = RELEVANT * max(self.shares.conditional, self.shares.marginal) / self.cell_shares.sum()
+            found = self.of_cells(
+                self.cells(x, self.labels(rows)[some], weights[some], min(1, most), like), x
+            )
             hazard[some] = xp.where(wanted[some] & (found < math.log(RELEVANT)), found, np.inf)
         return hazard
 

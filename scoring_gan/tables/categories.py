@@ -28,7 +28,8 @@ NO_LABEL = {"", "na", "n/a", "nan", "null", "<na>"}  # "none" is as often a labe
 
 def _numbered(column: pd.Series[Any]) -> tuple[Index, list[str]]:
     """Each row's place in a list of labels, which are text without outer spaces. The last is empty."""
-    codes, labels = pd.factorize(column.astype(str).mask(column.isna()) if column.dtype == object else column)
+    mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "string"
+    codes, labels = pd.factorize(column.astype(str).mask(column.isna()) if mixed else column)
     words = [str(label).strip() for label in labels.tolist()]
     return codes % (len(words) + 1), [*("" if word.lower() in NO_LABEL else word for word in words), ""]
 
