@@ -264,8 +264,13 @@ class Conditioned:
     def _allow_for_gaps(self, within: AnyArray, places: AnyArray, used: AnyArray) -> None:
         """Make each row's blocks of K (size, size, n, k) its own."""
         for rows, links in self.links():
-            shared = self.xp.contiguous(self.xp.moveaxis(links[..., places] * used, 0, 2))
-            within[:, :, rows] -= self.xp.einsum("gamk,gbmk->abmk", shared, shared)
+            if len(places) == 1:
+                within[0, 0, rows] -= self.xp.columns(self.xp.einsum("mgj,mgj->mj", links, links), places[0])
+            else:
+                shared = (
+                    self.xp.stack([self.xp.columns(links, each) for each in places]) * used[:, None, None]
+                )
+                within[:, :, rows] -= self.xp.einsum("amgk,bmgk->abmk", shared, shared)
 
     def regressions(self, sets: Index) -> tuple[AnyArray, AnyArray, AnyArray]:
         """Regress the first cell of each of the sets (size, k) on the cells outside it. -1 pads a set.

@@ -25,14 +25,14 @@ AGREEMENT = 100  # A fold turns an eigenvector a tenth as far as sampling does: 
 LEAST_EIGENVALUE = 1e-3  # For a direction in which a very short table has no spread at all
 
 
-def held_out_variances(scores: Array, p: int) -> Array:
+def held_out_variances(scores: Array, p: int, share: float) -> Array:
     """Along each of p eigenvectors, from centred rows in the coordinates of the leading ones."""
     (n, rank), widths = scores.shape, np.einsum("ij,ij->j", scores, scores)
     order = (
         np.einsum("ij,ij->i", scores, scores).round(9).argsort()
     )  # by length, so that the rows' order does not matter
     hands = np.concatenate([scores[order], np.zeros((-n % FOLDS, rank))])
-    deals, hand = min(FOLDS, math.ceil(DEALT_EIGENVALUES / rank)), np.arange(len(hands) // FOLDS)
+    deals, hand = min(FOLDS, math.ceil(share * DEALT_EIGENVALUES / rank)), np.arange(len(hands) // FOLDS)
     deal, fold = np.divmod(np.arange(deals * FOLDS)[:, None], FOLDS)
     held, cosines = np.zeros((2, rank))
     size = max(1, CACHE_CELLS // (max(len(hand), rank) * rank))
@@ -77,7 +77,7 @@ def shrunk(
 ) -> Shrunk:
     """The correlation matrix with held-out eigenvalues."""
     (n, p), (widths, axes) = rows.shape, spectrum(rows)
-    held, widths = held_out_variances(rows @ axes, p), np.r_[widths, np.zeros(p - len(widths))]
+    held, widths = held_out_variances(rows @ axes, p, share), np.r_[widths, np.zeros(p - len(widths))]
     if correlation is None:
         before, diagonal = widths + max(0, 1 - widths.mean()), np.ones(p)
     else:

@@ -26,7 +26,7 @@ from scoring_gan.fitting.in_time import (
 )
 from .model import FittedModel
 from .review import Review, review
-from .revisions import revised
+from .revisions import revised, with_a_majority
 from .sources import Source
 from .streaming import Weighing, feed_of
 from .testing import outlier_test
@@ -82,7 +82,13 @@ def _hopeful(state: Fitting, solver: Solver) -> Fitting:
     """At the last game already, if the first candidate takes a long table as it is."""
     old, p = state.candidate, state.candidate.residuals.shape[1]
     as_it_is = old.preprocessing.as_given and old.on_columns and len(old.projection.columns) == p
-    if state.sample.whole or not as_it_is or state.schema.dates or state.rows.counts is not None:
+    if (
+        state.sample.whole
+        or not as_it_is
+        or old.scattered
+        or state.schema.dates
+        or state.rows.counts is not None
+    ):
         return state
     new, unused = _whole_sample(state, old), Ellipse(np.zeros(p), np.eye(p))  # there is no label to guess
     return replace(
@@ -123,6 +129,8 @@ def _begin(source: Source, settings: Settings) -> Fitting:
     state = begin(source, settings.categories, settings.plain)
     if settings.solver.final and state.rows.counts is not None:
         raise ValueError("PaperGAN takes only equal weights and zeros. For others use ScoringGAN.")
+    if not (settings.plain or settings.solver.final):
+        state = replace(state, candidate=with_a_majority(state.candidate, settings.solver.eta))
     return state if settings.solver.kind == "cpu" else _hopeful(state, settings.solver)
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
+from ..base.arrays import Index
 from scoring_gan.fitting.candidates import (
     ROWS_PER_COMPONENT,
     Candidate,
@@ -25,30 +26,34 @@ from scoring_gan.outliers.distances import (
 from scoring_gan.outliers.groups import (
     Projection,
 )
-from ..outliers.scattered import find_scattered
+from ..outliers.scattered import find_scattered, share_with_far_cell
 from ..tables.preprocessing import Preprocessing
 from ..tables.transforms import straighten
 
 # %% auto #0
-__all__ = ['FEW_COMPONENTS', 'THIN', 'SCATTERED_ROWS', 'SCATTERED_DISPERSION', 'MOST_SKEWED', 'MOST_TRANSFORMS',
-           'NATS_PER_TRANSFORM', 'revised']
+__all__ = ['FEW_COMPONENTS', 'THIN', 'AS_THIN', 'NEARLY_FLAT', 'IRREGULAR', 'SCATTERED_ROWS', 'MOST_SKEWED', 'MOST_TRANSFORMS',
+           'NATS_PER_TRANSFORM', 'OVERFIT', 'with_a_majority', 'revised']
 
 # %% ../../nbs/5_fitting/05_revisions.ipynb #11bd72e3
 FEW_COMPONENTS = 4  # In which a few dozen rows still show a gap
 THIN = 1e-4  # A conditional spread, over the column's
-SCATTERED_ROWS, SCATTERED_DISPERSION = 600, 1.5
+AS_THIN = 30  # In a flat game, a column within this factor of the thinnest is left out too
+NEARLY_FLAT = NEAR_RELATION / 4  # Such a spread, in a game that is irregular
+IRREGULAR = 1.5  # The dispersion from which a game's groups may be misfit
+SCATTERED_ROWS = 600  # On which scattered errors are looked for
 MOST_SKEWED = 0.15  # Of the columns. With more, the errors are likelier the columns' own tails
 MOST_TRANSFORMS = 2  # A second is tried only if a telling group was found apart
-NATS_PER_TRANSFORM = 3
+NATS_PER_TRANSFORM = 3  # About what fitting its shift gains by chance
+OVERFIT = 2 / 3  # Nats for each parameter of a law that has seen only the rows on which it is compared
 
 
 def _of_full_rank(seen: Review) -> Candidate | None:
     game, old = seen.game, seen.candidate
-    if not (game and old.on_columns and (game.flat or game.dispersion > SCATTERED_DISPERSION)):
+    if not (game and old.on_columns and (game.flat or game.dispersion > IRREGULAR)):
         return None
     _, upper, order = linalg.qr((game.law.root / game.law.spread[:, None]).T, pivoting=True)
     widths = np.abs(upper.diagonal())
-    thin = widths < (max(THIN, 30 * widths[-1] * (widths[-1] < THIN)) if game.flat else NEAR_RELATION / 4)
+    thin = widths < (max(THIN, AS_THIN * widths[-1] * (widths[-1] < THIN)) if game.flat else NEARLY_FLAT)
     projection = Projection.onto(np.sort(old.projection.columns[order[~thin]]))
     return replace(old, projection=projection) if thin.any() else None
 
@@ -60,14 +65,26 @@ def _on_fewer_components(seen: Review) -> Candidate | None:
     return replace(old, projection=replace(old.projection, axes=axes[:, :FEW_COMPONENTS]))
 
 
-def _without_scattered(seen: Review, eta: float | None) -> Candidate | None:
-    old, p = seen.candidate, seen.candidate.residuals.shape[1]
-    irregular = bool(seen.game and not seen.game.flat and seen.game.dispersion > SCATTERED_DISPERSION)
-    x = old.residuals[old.pilot[~seen.apart | irregular][: max(SCATTERED_ROWS, MANY_ROWS * p)]]
-    if old.scattered or len(old.residuals) < MANY_ROWS * p or not (errors := find_scattered(x, eta)):
+def _mended(old: Candidate, rows: Index, eta: float | None, least_touched: float = 0) -> Candidate | None:
+    """With gaps for scattered errors, if these of its rows show them."""
+    n, p = old.residuals.shape
+    x = old.residuals[rows[: max(SCATTERED_ROWS, MANY_ROWS * p)]]
+    if old.scattered or n < MANY_ROWS * p or least_touched and share_with_far_cell(x) < least_touched:
         return None
-    mended = np.where(errors(x)[0], np.nan, x)
-    return with_scattered(old, errors) if straighten(mended).skewed.mean() <= MOST_SKEWED else None
+    if not (errors := find_scattered(x, eta)) or (wrong := errors(x)[0]).any(1).mean() < least_touched:
+        return None
+    symmetric = straighten(np.where(wrong, np.nan, x)).skewed.mean() <= MOST_SKEWED
+    return with_scattered(old, errors) if symmetric else None
+
+
+def with_a_majority(first: Candidate, eta: float | None) -> Candidate:
+    """The first candidate, without its scattered errors if they touch most rows."""
+    return _mended(first, first.pilot, eta, least_touched=1 / 2) or first
+
+
+def _without_scattered(seen: Review, eta: float | None) -> Candidate | None:
+    irregular = bool(seen.game and not seen.game.flat and seen.game.dispersion > IRREGULAR)
+    return _mended(seen.candidate, seen.candidate.pilot[~seen.apart | irregular], eta)
 
 
 def _is_likelier(seen: Review, new: Preprocessing, eta: float | None) -> bool:
@@ -80,23 +97,17 @@ def _is_likelier(seen: Review, new: Preprocessing, eta: float | None) -> bool:
     given = seen.game.law.given(old.residuals[rows])
     log_ratios = law.given(residuals).log_density() + np.nansum(np.log(slopes), 1) - given.log_density()
     gain = gain_over_mixture(log_ratios, given, log_odds)
-    overfit = (
-        (1 - len(old.pilot) / len(old.residuals)) * p * (p + 3) / 3
-    )  # the new law has seen only these rows
+    overfit = OVERFIT * (1 - len(old.pilot) / len(old.residuals)) * p * (p + 3) / 2
     return bool(gain > NATS_PER_TRANSFORM * new.transform.skewed.sum() + overfit)
 
 
 def _straightened(seen: Review, eta: float | None) -> Candidate | None:
-    old, steps = seen.candidate, seen.candidate.preprocessing
-    if (
-        old.scattered
-        or old.transforms >= MOST_TRANSFORMS
-        or old.transforms
-        and seen.apart.mean() < TELLING_GROUP
-    ):
+    old, steps, telling = seen.candidate, seen.candidate.preprocessing, seen.apart.mean() >= TELLING_GROUP
+    if old.scattered or old.transforms >= (MOST_TRANSFORMS if telling else 1):
         return None
-    x = steps.cells(old.rows.x[old.pilot[~seen.apart]])
-    new = replace(steps, transform=straighten(np.where(steps.measured & (steps.ties.levels == 0), x, np.nan)))
+    x = steps.cells(old.rows.x.take(old.pilot[~seen.apart], 0))
+    x[:, ~steps.measured | (steps.ties.levels > 0)] = np.nan
+    new = replace(steps, transform=straighten(x))
     if (new.transform.skewed == steps.transform.skewed).all():
         return None
     elliptical = seen.game and not seen.game.flat and is_elliptical(old, seen.game)
@@ -106,11 +117,10 @@ def _straightened(seen: Review, eta: float | None) -> Candidate | None:
         and not _is_likelier(seen, new, eta)
     ):
         return None
-    far = (
-        not old.on_columns
-        and seen.apart.mean() >= TELLING_GROUP
-        and seen.far | np.isin(np.arange(len(old.residuals)), old.pilot[seen.apart])
-    )
+    far = np.zeros(len(old.residuals), bool)
+    if telling and not old.on_columns:
+        far[old.pilot[seen.apart]] = True
+        far |= seen.far
     return replace(candidate_of(old.rows, old.keys, new), transforms=old.transforms + 1, far=far)
 
 

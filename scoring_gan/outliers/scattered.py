@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -18,13 +19,41 @@ from .distances import distance_tails
 
 # %% auto #0
 __all__ = ['BROAD', 'LOOK_AHEAD', 'MOST_WRONG', 'FOLD', 'FIRST_ETA', 'FIRST_RATE', 'LEAST_RATE', 'LEAST_ROWS', 'MOST_RATE',
-           'NEARLY_FAR', 'OUTNUMBERING', 'MOST_STEPS', 'FREE_STEPS', 'SETTLED', 'EM_STEPS', 'FEWEST_ERRORS', 'WILD_ROW',
-           'ScatteredErrors', 'find_scattered']
+           'PLAINLY_FAR', 'NEARLY_FAR', 'OUTNUMBERING', 'MOST_STEPS', 'FREE_STEPS', 'SETTLED', 'EM_STEPS',
+           'FEWEST_ERRORS', 'WILD_ROW', 'ScatteredErrors', 'share_with_far_cell', 'find_scattered']
 
 # %% ../../nbs/4_outliers/04_scattered.ipynb #1a8a7eba
 BROAD = 3  # The scale of an arbitrary error, in spreads of its column
 LOOK_AHEAD = 2.5  # Nats that may be lost on one cell, in the hope of uncovering another
 MOST_WRONG = 40  # Cells of one row
+
+
+class _Search(NamedTuple):
+    """The rows that may have another wrong cell. The precision matrix has a unit diagonal."""
+
+    rows: AnyArray
+    seen: AnyArray  # How many cells each has left
+    as_wrong: AnyArray  # -inf for a cell that is out
+    scaled: AnyArray  # Less the centre; 0 for a cell that is out
+    links: AnyArray  # (rows, k, p): each ℓ
+    diagonal: AnyArray  # Of each row's own precision matrix
+
+    def scores(self, precision: AnyArray) -> AnyArray:
+        """Each row times its own precision matrix. Updating these would lose their digits to a wild cell."""
+        scores = self.scaled @ precision
+        if self.links.shape[1]:
+            scores -= (self.scaled[:, None] @ self.links.swapaxes(1, 2) @ self.links)[:, 0]
+        return scores
+
+    def without(self, some: AnyArray, cells: AnyArray, precision: AnyArray) -> _Search:
+        """Some of the rows, each with one more cell taken out."""
+        xp, (rows, seen, as_wrong, scaled, links, diagonal) = namespace(some), [part[some] for part in self]
+        cell = xp.arange(len(some)), cells
+        as_wrong[cell], scaled[cell] = xp.full((1,), -math.inf, xp.float64), xp.zeros(1, xp.float64)
+        link = precision[cells] - (links[cell[0], :, cells][:, None] @ links)[:, 0]
+        link /= xp.sqrt(diagonal[cell].clip(1e-13, 1))[:, None]
+        links = xp.concatenate([links, link[:, None]], 1)
+        return _Search(rows, seen - 1, as_wrong, scaled, links, diagonal - link**2)
 
 
 @dataclass(frozen=True)
@@ -66,45 +95,45 @@ class ScatteredErrors:
             sums / (2 * half) / diagonal
         ) / 2, 2 * half * own
 
-    def _search(self, x: AnyArray) -> tuple[AnyArray, AnyArray]:
-        xp, (n, p), law, given = namespace(x), x.shape, self.law, self.law.given(x := x.clip(-HUGE, HUGE))
-        out, seen, precision, lengths = (
-            xp.isnan(x),
-            given.seen,
-            xp.asarray(law.precision),
-            xp.asarray(law.lengths),
-        )
-        scaled = xp.or_zero((x - xp.asarray(law.location)) * lengths).clip(-HUGE, HUGE)
-        as_wrong = xp.where(out, -math.inf, self._as_wrong(x) - xp.log(lengths))
-        gaps = list(given.links())
+    def _start(self, x: AnyArray) -> _Search:
+        xp, (n, p), law, given = namespace(x), x.shape, self.law, self.law.given(x)
+        out, lengths, gaps = xp.isnan(x), xp.asarray(law.lengths), list(given.links())
         links = xp.zeros((n, max((each.shape[1] for _, each in gaps), default=0), p), xp.float64)
         for rows, each in gaps:
             links[rows, : each.shape[1]] = each
-        diagonal, scores, d2 = 1 - (links**2).sum(1), given.scores(), given.d2
-        rows, wrong, squares = xp.arange(n), xp.zeros_like(out), xp.zeros_like(x)
-        gained, best = xp.zeros((2, n), xp.float64)
-        for _ in range(min(p // 2 + 1, MOST_WRONG)):
-            as_right, t2 = self._as_right(scores, diagonal.clip(1e-13, 1), d2, seen)
-            squares[rows] = xp.where(out, squares[rows], t2)
-            gains = as_wrong - as_right
-            cells = gains.argmax(1)
-            gained = gained + gains[xp.arange(len(rows)), cells]
-            if not len(going := xp.argwhere(gained > best - LOOK_AHEAD)[:, 0]):
-                break
-            state = rows, cells, gained, best, seen - 1, out, as_wrong, scaled, links, diagonal
-            rows, cells, gained, best, seen, out, as_wrong, scaled, links, diagonal = (
-                each[going] for each in state
+        return _Search(
+            rows=xp.arange(n),
+            seen=given.seen,
+            as_wrong=xp.where(out, -math.inf, self._as_wrong(x) - xp.log(lengths)),
+            scaled=xp.or_zero((x - xp.asarray(law.location)) * lengths).clip(-HUGE, HUGE),
+            links=links,
+            diagonal=1 - (links**2).sum(1),
+        )
+
+    def _search(self, x: AnyArray) -> tuple[AnyArray, AnyArray]:
+        xp, (n, p), now = namespace(x), x.shape, self._start(x.clip(-HUGE, HUGE))
+        turns, squares = xp.zeros((2, n, p), xp.float64)  # the turn in which each cell is taken out
+        (gained, best, last), precision = xp.zeros((3, n), xp.float64), xp.asarray(self.law.precision)
+        for turn in range(1, (most := min(p // 2 + 1, MOST_WRONG)) + 1):
+            rows, scores = now.rows, now.scores(precision)
+            as_right, t2 = self._as_right(
+                scores, now.diagonal.clip(1e-13, 1), xp.vecdot(now.scaled, scores), now.seen
             )
-            cell = xp.arange(len(rows)), cells
-            out[cell], as_wrong[cell], scaled[cell] = True, -math.inf, 0
-            wrong[rows] |= out & (gained > best)[:, None]
-            best = xp.maximum(best, gained)
-            link = precision[cells] - (links[cell[0], :, cells][:, None] @ links)[:, 0]
-            link /= xp.sqrt(diagonal[cell].clip(1e-13, 1))[:, None]
-            links, diagonal = xp.concatenate([links, link[:, None]], 1), diagonal - link**2
-            scores = scaled @ precision - ((links @ scaled[..., None]).swapaxes(1, 2) @ links)[:, 0]
-            d2 = xp.vecdot(scaled, scores)
-        return wrong & ~xp.isnan(x), squares
+            cells = (gains := now.as_wrong - as_right).argmax(1)
+            gained[rows] += gains[(cell := (xp.arange(len(rows)), cells))]
+            last[rows] = xp.where(gained[rows] > best[rows], turn, last[rows])
+            going = gained[rows] > best[rows] - LOOK_AHEAD
+            best[rows] = xp.maximum(best[rows], gained[rows])
+            stopping = xp.positions(~going | (turn == most))
+            left = now.as_wrong[stopping] > -math.inf
+            squares[rows[stopping]] = xp.where(left, t2[stopping], squares[rows[stopping]])
+            going = xp.argwhere(going)[:, 0]
+            taken = rows[going], cells[going]
+            turns[taken], squares[taken] = turns[taken] + turn, t2[cell][going]
+            if turn == most or not len(going):
+                break
+            now = now.without(going, cells[going], precision)
+        return (turns > 0) & (turns <= last[:, None]), squares
 
     def __call__(self, x: AnyArray) -> tuple[AnyArray, AnyArray]:
         """The wrong cells, and every cell's t² given those not yet taken out."""
@@ -117,18 +146,28 @@ class ScatteredErrors:
 FOLD, FIRST_ETA = 1.5, 0.1
 FIRST_RATE, LEAST_RATE, LEAST_ROWS = 0.05, 0.004, 0.1  # The second is about what chance gives at the first
 MOST_RATE = 0.2  # Beyond this, the values are more likely a population's
-NEARLY_FAR, OUTNUMBERING = 2.3, 2
+PLAINLY_FAR, NEARLY_FAR, OUTNUMBERING = 3.5, 2.3, 2  # The first two are in deviations
 MOST_STEPS, FREE_STEPS, SETTLED = 20, 2, 0.03
 EM_STEPS = 2  # After each search
 FEWEST_ERRORS = 5  # From which a column's own law of errors is learned
 WILD_ROW = math.log(1e-4)  # A row that is so rare without its wrong cells has no weight
 
 
+def _centre_and_scale(x: Array) -> tuple[Array, Array]:
+    middle = quantiles(x, [0.5])[0]
+    return middle, quantiles(np.abs(x - middle), [0.5])[0] / QUARTILE
+
+
+def share_with_far_cell(x: Array) -> float:
+    """Of the rows. It is a quick sign of scattered errors."""
+    middle, scale = _centre_and_scale(x := x.clip(-HUGE, HUGE))
+    return float((np.abs(x - middle) > PLAINLY_FAR * scale).any(1).mean())
+
+
 def find_scattered(x: Array, eta: float | None) -> ScatteredErrors | None:
     """The errors, if they are scattered over the table. `eta` fixes the tails of the rows."""
     p, x = x.shape[1], x.clip(-HUGE, HUGE)
-    middle = quantiles(x, [0.5])[0]
-    scale = quantiles(np.abs(x - middle), [0.5])[0] / QUARTILE
+    middle, scale = _centre_and_scale(x)
     if p < 3 or not (scale > 0).all():
         return None
     z = NUMPY.or_zero((x - middle) / scale).clip(-2 * FOLD, 2 * FOLD)

@@ -186,7 +186,8 @@ class OutlierTest:
         assert self.cells
         xp, hazard = given.xp, given.xp.full((len(x),), np.inf, given.xp.float64)
         if xp is NUMPY and self._screen:  # a GPU judges every row sooner than it tells the host which
-            wanted = wanted & ~self._screen.passes(x)
+            whole = slice(None) if given.complete else given.seen == given.x.shape[1]
+            wanted[whole] &= ~self._screen.passes(x[whole])
         if len(some := xp.positions(wanted)):
             like = given if given.complete and self.preprocessing.measured.all() else None
             x, most = x[some], IRRELEVANT / x.shape[1]
