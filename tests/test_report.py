@@ -241,6 +241,7 @@ def test_a_long_table_is_counted_in_full(monkeypatch, tmp_path):
     assert found.by_column().gaps[1] == "7" and "row 29999 repeats 3" in found.about_duplicates()[0]
     size = re.search(r"Group 0: about ([\d,]+) rows", page_of(found, tmp_path))[1]
     assert int(size.replace(",", "")) == pytest.approx(6000, rel=0.01)
+    assert found.groups[0].sentences[-1].startswith("Most lie from row 60")
 
 
 def test_json_has_the_faults_and_no_vast_covariance(parts, monkeypatch):

@@ -66,12 +66,14 @@ def by_labels(group: pd.DataFrame, others: pd.DataFrame) -> list[str]:
 FEWEST_FOR_STRETCH = 10  # Fewer rows fall in a third of a table by chance
 
 
-def by_place(positions: Index, numbers: Index, n: int) -> list[str]:
-    """For rows at these increasing positions among n, which go by these numbers."""
+def by_place(positions: Index, numbers: Index, n: int, sampled: bool = False) -> list[str]:
+    """For rows at these increasing positions among n, which go by these numbers and may be a sample."""
     first, last = len(positions) // 20, -1 - len(positions) // 20
     if len(positions) < FEWEST_FOR_STRETCH or positions[last] - positions[first] > n / 3:
         return []
     near = np.abs(2 * positions - positions[first] - positions[last]) < 1.2 * (
         positions[last] - positions[first]
     )
-    return [f"{'All' if near.all() else 'Most'} lie from row {numbers[near][0]} to row {numbers[near][-1]}."]
+    return [
+        f"{'All' if near.all() and not sampled else 'Most'} lie from row {numbers[near][0]} to row {numbers[near][-1]}."
+    ]

@@ -228,7 +228,9 @@ class Findings:
                     values[some], values[others], self.model.columns_.tolist(), spreads(self.model)
                 )
                 sentences += by_labels(self.labels.iloc[some], self.labels.iloc[others])
-            sentences += by_place(self.positions[rows], self.numbers[rows], len(self))
+            sentences += by_place(
+                self.positions[rows], self.numbers[rows], len(self), len(self) > len(self.fair)
+            )
             found.append(GroupFound(number, rows, sentences))
         return found
 
@@ -265,10 +267,10 @@ class Findings:
         rows: Index,  # Positions
         noun: str = "",  # Such as "row"
     ) -> str:
-        """How many of the table's rows these stand for, such as "12" or "about 12,400"."""
+        """How many of the table's rows these stand for, such as "12" or "about 12,000"."""
         total = round(self.weights[rows].sum())
         if estimated := total != len(rows):
-            total = int(float(f"{total:.3g}"))
+            total = int(float(f"{total:.2g}"))
         return "about " * estimated + (counted(total, noun) if noun else f"{total:,}")
 
     def title(

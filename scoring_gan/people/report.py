@@ -69,6 +69,7 @@ dl { columns: 22em; column-gap: 2em; font-size: 0.9em; }
 dl div { margin-bottom: 0.5em; }
 dt { font-weight: 600; }
 dd { margin: 0; }
+h2 + .note { break-after: avoid; }
 .row, .group, figure, tr, dl div { break-inside: avoid; }
 @media (min-width: 620px) { .row { grid-template-columns: 3fr 5fr 13em; } }
 @media print { body { font-size: 13px; margin: 0; print-color-adjust: exact; } }
