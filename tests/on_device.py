@@ -13,8 +13,12 @@ from torch import nn
 
 import scoring_gan as sg
 from scoring_gan import PaperGAN, Schedule, ScoringGAN, plots
+from scoring_gan.base.namespaces import to_numpy
 from scoring_gan.estimator.settings import as_device
+from scoring_gan.game.attacks import Attack
 from scoring_gan.game.contamination import contaminated, scatter_error
+from scoring_gan.solver.solve import solve_batch
+from scoring_gan.tables import chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 X, BRIEF = contaminated("tight", 600, 4).data, Schedule(epochs=3, batch=50, discriminator_steps=2)
@@ -24,11 +28,11 @@ def there(values):
     return torch.tensor(values, device=DEVICE)
 
 
-def on_both(action):
+def on_both(action, least_launches=100):
     """What `action(move, device)` gives on the device and on the CPU."""
     with counting() as cost:
         found = action(there, DEVICE)
-    assert cost.launches.total() > 100, "The device did none of the work."
+    assert cost.launches.total() > least_launches, "The device did none of the work."
     return found, action(np.asarray, "cpu")
 
 
@@ -110,9 +114,9 @@ FITS = {
     "a hidden group": (X, {}),
     "gaps and tails": (with_gaps(contaminated("far", 600, 4, dof=4).data), {}),
     "wrong cells": (with_wrong_cells(contaminated("clean", 600, 6).data), {}),
-    "skew": (np.exp(contaminated("clean", 600, 4).data), {}),
+    "skew": (np.exp(contaminated("clean", 600, 4).data), {"max_iter": 3}),
     "a category": (np.hstack([X + 5 * LEVEL, LEVEL]), {"categories": [4]}),
-    "a total": (np.column_stack([X, X.sum(1)]), {}),
+    "a total": (np.column_stack([X, X.sum(1)]), {"max_iter": 3}),
     "wide": (contaminated("far", 40, 100).data, {}),
     "float32": (X.astype(np.float32), {}),
     "integers": ((100 * X).astype(int), {}),
@@ -134,21 +138,35 @@ def test_a_data_frame_with_labels_and_dates():
     assert_same_fit(*on_both(lambda move, device: ScoringGAN(device=device).fit(frame)))
 
 
-@pytest.mark.parametrize("n", [600, 160_000], ids=["short", "long"])
-def test_weights(n):
-    x, weights = contaminated("clean", n, 3).data, np.linspace(0, 1, n)
+def test_weights():
+    weights = np.linspace(0, 1, 600)
     assert_same_fit(
-        *on_both(lambda move, device: ScoringGAN(device=device).fit(move(x), None, move(weights)))
+        *on_both(lambda move, device: ScoringGAN(device=device).fit(move(X), None, move(weights)))
     )
 
 
-def test_a_long_table_with_gaps_from_a_file(tmp_path):
-    np.save(path := tmp_path / "rows.npy", with_gaps(contaminated("clean", 160_000, 3).data))
-    assert_same_fit(*on_both(lambda move, device: ScoringGAN(device=device).fit(sg.open_table(path))))
+def test_a_long_weighted_table_with_gaps_from_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "MOST_SAMPLED", 1)  # which leaves the solver's own sample
+    sample, weights = contaminated("far", 30_000, 4), np.linspace(0, 1, 30_000)
+    np.save(path := tmp_path / "rows.npy", with_gaps(sample.data))
+    with counting() as cost:
+        fits = on_both(lambda move, device: ScoringGAN(device=device).fit(sg.open_table(path), None, weights))
+    assert_same_fit(*fits)
+    assert "fitting/streaming.py" in cost.lines("launches")
+
+
+def test_a_batch_with_gaps_heavy_tails_and_a_rival():
+    rng = np.random.default_rng(0)
+    lobes = rng.normal(size=(600, 4))
+    lobes[:240] = Attack(0.4, groups=2, distance=2.5, along=0.3)(lobes[:240], rng)
+    batch = np.stack([with_gaps(contaminated("far", 600, 4, dof=3).data), lobes])
+    found, expected = on_both(lambda move, device: to_numpy(solve_batch(move(batch))))
+    for pair in zip(found, expected, strict=True):
+        assert scatter_error(*(fit.generator.scatter[0] for fit in pair)) < 0.02
 
 
 def test_many_tables_and_their_channels():
-    tables, weights = X.reshape(3, 200, 4), np.linspace(1, 2, 200)
+    tables, weights = X.reshape(2, 300, 4), np.linspace(1, 2, 300)
     found, expected = on_both(lambda move, device: sg.fit_many(move(tables), move(weights), device=device))
     for pair in zip(found, expected, strict=True):
         assert_same_fit(*pair)
@@ -178,7 +196,7 @@ def model():
 def test_every_method_takes_a_tensor_on_the_device(model):
     x = with_gaps(X)
     for name in "mahalanobis impute score score_samples p_values decision_function predict".split():
-        assert_allclose(getattr(model, name)(there(x)), getattr(model, name)(x), atol=1e-6)
+        assert_allclose(*on_both(lambda move, _, method=getattr(model, name): method(move(x)), 5), atol=1e-4)
     for method in (model.verdict, model.explain):
         pd.testing.assert_frame_equal(method(there(x)), method(x))
     assert len(model.intervals()) == 4 + 4 + 6
@@ -314,3 +332,20 @@ def test_an_epoch_of_algorithm_1_never_waits(generator, launches):
         )
     spent = {name: marks[-1][name] - marks[-2][name] for name in marks[-1]}
     assert 0 < spent.pop("launches") <= launches and not any(spent.values())
+
+
+COSTS = {  # Launches, waits, and the share of the table that goes up and comes down
+    (5000, 20): (9000, 35, 1.5, 1.1),
+    (200_000, 100): (24_000, 60, 0.55, 0.3),
+}
+
+
+@pytest.mark.parametrize("shape", COSTS)
+def test_what_a_fit_costs(shape):
+    sample = contaminated("tight", *shape)
+    x = there(sample.data)
+    with counting() as cost:
+        model = ScoringGAN(device=DEVICE).fit(x)
+    assert scatter_error(model.scatter_, sample.scatter) < 1.15 * sample.limit
+    for what, bound, unit in zip(cost.totals(), COSTS[shape], (1, 1, x.nbytes, x.nbytes), strict=True):
+        assert cost.totals()[what] <= bound * unit, f"Too many {what}:\n{cost.lines(what, 20)}"

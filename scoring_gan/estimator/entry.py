@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
@@ -38,9 +39,18 @@ def on_host(values: Any) -> Any:
     return values
 
 
+def _is_nameless(X: Any) -> bool:
+    """scikit-learn takes milliseconds to find that out for the first time."""
+    return isinstance(X, np.ndarray | torch.Tensor) and X.ndim == 2
+
+
 def note_columns(model: Any, X: Any) -> None:
     """Record the number and names of the columns."""
-    validate_data(model, next(X.read(1)) if isinstance(X, Chunks) else X, skip_check_array=True)
+    if _is_nameless(X := next(X.read(1)) if isinstance(X, Chunks) else X):
+        model.n_features_in_ = X.shape[1]
+        vars(model).pop("feature_names_in_", None)
+    else:
+        validate_data(model, X, skip_check_array=True)
 
 
 def with_fitted_columns(model: Any, X: Any) -> Any:
@@ -49,5 +59,6 @@ def with_fitted_columns(model: Any, X: Any) -> Any:
     X = stacked(list(X)) if isinstance(X, Chunks) else as_given(X)
     if len(getattr(X, "shape", ())) != 2:
         X = as_table(X).values  # or the error that says what is wrong with it
-    validate_data(model, X, skip_check_array=True, reset=False)
+    if not _is_nameless(X) or X.shape[1] != model.n_features_in_ or hasattr(model, "feature_names_in_"):
+        validate_data(model, X, skip_check_array=True, reset=False)
     return X

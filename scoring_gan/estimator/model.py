@@ -23,9 +23,11 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from ..base.arrays import Array, Mask
+from ..base.namespaces import namespace_on
 from ..base.result import Round
 from .entry import TakesGaps, note_columns, with_fitted_columns
 from scoring_gan.estimator.settings import (
+    CPU,
     as_categories,
     as_device,
     as_dof,
@@ -225,11 +227,22 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         check_is_fitted(self)
         return intervals(self.model_, level, bool(self.assume_centered))
 
-    def _read(self, X: Any) -> Iterator[tuple[Table, Rows]]:
+    def _device_for(self, X: Any) -> torch.device:
+        """New rows are judged where they lie, unless they are better copied to the host."""
+        if not isinstance(X, torch.Tensor) or X.is_cpu or str(self.device) == "cpu":
+            return CPU
+        return as_device("auto" if self.device == "auto" else X.device, *shape_of(X), X)
+
+    def _read(self, X: Any, device: torch.device | None = None) -> Iterator[tuple[Table, Rows]]:
         """X as one table, or piece by piece if it is long."""
-        for first, piece in X.pieces("Judging") if isinstance(X := long_or_whole(X), Chunks) else [(0, X)]:
+        device, X = device or self._device_for(X), long_or_whole(X)
+        for first, piece in X.pieces("Judging", namespace_on(device)) if isinstance(X, Chunks) else [(0, X)]:
             piece = with_fitted_columns(self, piece)
-            yield self.model_.read(piece, first)
+            yield self.model_.read(piece, first, device)
+
+    def _judged(self, X: Any, alpha: float | None, device: torch.device | None = None) -> Iterator[Judgement]:
+        for table, rows in self._read(X, device):
+            yield self.model_.judge(table, rows, self.offset_ if alpha is None else log_level(alpha))
 
     def mahalanobis(
         self,
@@ -296,8 +309,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         alpha: float | None = None,  # The p-value below which a row is flagged; None for that of the fit
     ) -> Iterator[Judgement]:
         """All that `verdict` and `explain` tell of X, piece by piece if it is long."""
-        for table, rows in self._read(X):
-            yield self.model_.judge(table, rows, self.offset_ if alpha is None else log_level(alpha))
+        return self._judged(X, alpha, CPU)
 
     def verdict(
         self,
@@ -305,7 +317,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         alpha: float | None = None,  # The p-value below which a row is flagged; None for that of the fit
     ) -> pd.DataFrame:
         """A line for each row of X: its distance, p_value, membership, outlier, reason and group."""
-        return pd.concat([each.verdict() for each in self.judgements(X, alpha)])
+        return pd.concat([each.verdict() for each in self._judged(X, alpha)])
 
     def explain(
         self,
@@ -313,7 +325,7 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         alpha: float | None = None,  # The p-value below which a row is flagged; None for that of the fit
     ) -> pd.DataFrame:
         """A line for each cell behind a flag, isolated errors first, with what was seen and expected."""
-        return in_order([each.explanation() for each in self.judgements(X, alpha)])
+        return in_order([each.explanation() for each in self._judged(X, alpha)])
 
     def geometry(
         self,

@@ -14,12 +14,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401  It brings a BLAS of its own.
 import torch
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['GPU_WORK', 'SMALL_TABLE', 'as_dof', 'as_flag', 'as_shrinkage', 'log_level', 'as_categories', 'as_seed', 'shape_of',
-           'as_device', 'suitable_threads']
+__all__ = ['CPU', 'GPU_WORK', 'SMALL_TABLE', 'as_dof', 'as_flag', 'as_shrinkage', 'log_level', 'as_categories', 'as_seed',
+           'shape_of', 'as_device', 'suitable_threads']
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #7293c8f3
 def as_dof(tails: Any) -> float | None:
@@ -73,6 +74,7 @@ def as_seed(random_state: Any) -> int:
         ) from None
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #9fd0c19b
+CPU = torch.device("cpu")
 GPU_WORK = 4e9
 SMALL_TABLE = 1_000_000  # Cells
 
@@ -97,14 +99,14 @@ def as_device(
     local_rank: int | None = None,  # Of this process, among those that share the machine's devices
 ) -> torch.device:
     """The device for a table of n rows and p columns."""
-    home = X.device if isinstance(X, torch.Tensor) else torch.device("cpu")
+    home = X.device if isinstance(X, torch.Tensor) else CPU
     if automatic := device == "auto":
         if home.type != "cpu" and n * p > SMALL_TABLE:
             device = home
         elif n * p * (p + 100) >= GPU_WORK and torch.cuda.is_available():
             device = "cuda"
         else:
-            return torch.device("cpu")
+            return CPU
     try:
         if (chosen := torch.device(device)).type == "cpu":
             return chosen
@@ -115,13 +117,13 @@ def as_device(
         return _tried(chosen)
     except Exception as error:  # its kind depends on the device, and on how torch was built
         if automatic:
-            return torch.device("cpu")
+            return CPU
         raise ValueError(
             f'device={device!r} is not available here. Use "auto", "cpu" or a CUDA device that exists.'
         ) from error
 
 # %% ../../nbs/6_estimator/01_settings.ipynb #cf012150
-_pools, _pools_lock = functools.cache(ThreadpoolController), threading.Lock()
+_pools, _pools_lock = ThreadpoolController(), threading.Lock()  # Of the libraries that are imported above
 
 
 @contextmanager
@@ -130,7 +132,7 @@ def suitable_threads(cells: int) -> Iterator[None]:
     torch.get_num_threads()  # torch sets up its pool on first use, which would undo the limit
     with ExitStack() as limits:
         with _pools_lock:
-            pools = _pools().select(user_api=["blas"] if cells > SMALL_TABLE else ["blas", "openmp"])
+            pools = _pools.select(user_api=["blas"] if cells > SMALL_TABLE else ["blas", "openmp"])
             several = [pool["filepath"] for pool in pools.info() if pool["num_threads"] != 1]
             limits.enter_context(pools.select(filepath=several).limit(limits=1))
         yield

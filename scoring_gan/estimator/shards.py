@@ -209,7 +209,8 @@ class Shards:
 def _fitted(table: Gathered, settings: Settings, sample_weight: Any) -> Fitted:
     """With the verdicts on this process's rows."""
     processes, weights = table.processes, _all_weights(table, sample_weight)
-    shards = Shards(table, Local(table.shard), processes.own(Local(table, sample_weight=weights).sample))
+    sample = processes.own(Local(table, sample_weight=weights, judged_here=len(table.shard)).sample)
+    shards = Shards(table, Local(table.shard), sample)
     while not isinstance(order := processes.one(0, lambda: fit_source(shards, settings)), Fitted):
         shards.serve(order[0], settings.solver, order[1])
     if len(order.verdicts.log_p) < len(table):  # they came from a job

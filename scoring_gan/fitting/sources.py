@@ -119,6 +119,7 @@ class Local:
     X: Any
     in_pieces: bool = True  # Whether a long one may be
     sample_weight: Any = None
+    judged_here: int | None = None  # How many of the rows, if other processes keep the verdicts on the rest
     _resident: list[Piece] = field(default_factory=list, init=False)
 
     def _most_held(self, n: int, p: int) -> int:
@@ -147,7 +148,7 @@ class Local:
         X = as_given(self.X)
         if not _can_be_sliced(X) or (held := self._most_held(*X.shape)) == len(X):
             return whole_sample(X)
-        require_within_limits(len(X), X.shape[1], held)
+        require_within_limits(len(X) if self.judged_here is None else self.judged_here, X.shape[1], held)
         rows, head = sample_of(as_chunks(X), held)
         return Sample(rows, sample_table(rows, head), subsample(len(X), held), len(X))
 
