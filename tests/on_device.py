@@ -335,8 +335,8 @@ def test_an_epoch_of_algorithm_1_never_waits(generator, launches):
 
 
 COSTS = {  # Launches, waits, and the share of the table that goes up and comes down
-    (5000, 20): (9000, 35, 1.5, 1.1),
-    (200_000, 100): (24_000, 60, 0.55, 0.3),
+    (5000, 20): (10_500, 28, 2.5, 1.5),
+    (200_000, 20): (22_500, 57, 1.4, 0.9),
 }
 
 
