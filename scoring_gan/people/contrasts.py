@@ -74,6 +74,5 @@ def by_place(positions: Index, numbers: Index, n: int, sampled: bool = False) ->
     near = np.abs(2 * positions - positions[first] - positions[last]) < 1.2 * (
         positions[last] - positions[first]
     )
-    return [
-        f"{'All' if near.all() and not sampled else 'Most'} lie from row {numbers[near][0]} to row {numbers[near][-1]}."
-    ]
+    how_many = "All" if near.all() and not sampled else "Most"
+    return [f"{how_many} lie from row {numbers[near][0]} to row {numbers[near][-1]}."]

@@ -270,7 +270,9 @@ class Findings:
         """How many of the table's rows these stand for, such as "12" or "about 12,000"."""
         total = round(self.weights[rows].sum())
         if estimated := total != len(rows):
-            total = int(float(f"{total:.2g}"))
+            total = int(
+                float(f"{total:.{min(3, len(str(len(rows))))}g}")
+            )  # fewer digits from a smaller sample
         return "about " * estimated + (counted(total, noun) if noun else f"{total:,}")
 
     def title(
