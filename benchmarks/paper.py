@@ -85,11 +85,11 @@ def paper_training(
     """Algorithm 1 with each generator."""
     sample, records = setting.draw(seed), []
     for name in generators:
-        began = time.perf_counter()
+        began = time.process_time()
         fit = algorithm_1(
             sample.data, generator={"G1": G1, "G2": G2}[name], dof=setting.dof, seed=seed, **options
         )
-        seconds = time.perf_counter() - began
+        seconds = time.process_time() - began
         records.append(
             {
                 "error": setting.error(fit.generator, sample),
