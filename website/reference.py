@@ -41,10 +41,10 @@ def pages() -> dict[str, list[str]]:
 def addresses(bare_members: bool) -> dict[str, str]:
     """Where each name leads. A bare member, such as `explain`, is known if only one class has it."""
     full = {name: f"{page}#{anchor(name)}" for page, names in pages().items() for name in names}
-    counts = Counter(name.split(".")[-1] for name in full)
-    bare = {
-        name.split(".")[-1]: address for name, address in full.items() if counts[name.split(".")[-1]] == 1
-    }
+    # The members of Findings are common words, such as `table` and `level`.
+    ends = {name: name.split(".")[-1] for name in full if not name.startswith("Findings.")}
+    counts = Counter(ends.values())
+    bare = {end: full[name] for name, end in ends.items() if counts[end] == 1}
     return bare | full if bare_members else full
 
 
