@@ -25,6 +25,7 @@ from scoring_gan import ScoringGAN, plots
 from scoring_gan.game.contamination import contaminated
 
 Actions = dict[str, Callable[[], object]]
+Group = Callable[[pd.DataFrame, Path], Actions]
 BATCH = 20  # Tables that the rows are cut into, if they are enough for so many
 DEPTH_ROWS, DEPTH_COLUMNS = 2000, 3  # The deepest scatter is only meant for small tables
 METHODS = "predict p_values mahalanobis impute score verdict explain".split()
@@ -115,7 +116,7 @@ def _command(x: pd.DataFrame, folder: Path) -> Actions:
     return {"command, CSV to report": lambda: subprocess.run(command, check=True, capture_output=True)}
 
 
-def _seconds(x: pd.DataFrame, groups: list[Callable[[pd.DataFrame, Path], Actions]]) -> dict[str, float]:
+def _seconds(x: pd.DataFrame, groups: list[Group]) -> dict[str, float]:
     seconds = {}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         for group in groups:
@@ -132,7 +133,7 @@ def _table(n: int, p: int, seed: int) -> pd.DataFrame:
 
 def interfaces(n: int, p: int, seeds: range) -> pd.DataFrame:
     """Seconds through Python, the explorer and the command."""
-    groups = [_fitting, _estimators, _book, _showing]
+    groups: list[Group] = [_fitting, _estimators, _book, _showing]
     _seconds(_table(120, 2, 0), groups)
     timings = [_seconds(_table(n, p, seed), [*groups, _command]) for seed in seeds]
     return pd.DataFrame(timings).mean().to_frame(f"{n:,} × {p}")

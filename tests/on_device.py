@@ -196,7 +196,7 @@ def model():
 def test_every_method_takes_a_tensor_on_the_device(model):
     x = with_gaps(X)
     for name in "mahalanobis impute score score_samples p_values decision_function predict".split():
-        assert_allclose(*on_both(lambda move, _, method=getattr(model, name): method(move(x)), 5), atol=1e-4)
+        assert_allclose(*on_both(lambda move, _, name=name: getattr(model, name)(move(x)), 5), atol=1e-4)
     for method in (model.verdict, model.explain):
         pd.testing.assert_frame_equal(method(there(x)), method(x))
     assert len(model.intervals()) == 4 + 4 + 6

@@ -325,7 +325,7 @@ def algorithm_1(
             if not start:
                 start = kendall(x, dof)
                 approach(first, x)
-        start = map_arrays(lambda part: torch.as_tensor(part).to(x), start)
+        start = map_arrays(lambda part: torch.as_tensor(part, dtype=x.dtype, device=x.device), start)
         for (module, player), run in zip(players, runs, strict=True):
             judge = Discriminator(module, start)
 
