@@ -60,23 +60,28 @@ class Ellipse:
 
     @classmethod
     def from_student(cls, law: Student) -> Ellipse:
+        """The first law of a batch."""
         law = to_numpy(law)
         return cls(law.location[0].astype(float), law.root[0].astype(float), float(law.eta[0]))
 
     @cached_property
     def student(self) -> Student:
+        """As a batch of one."""
         return Student(self.location[None], self.root[None], np.array([float(self.eta)]))
 
     @cached_property
     def whitener(self) -> Array:
+        """The inverse of the root."""
         return self.student.inverse_root[0]
 
     @cached_property
     def spread(self) -> Array:
+        """The scale of each column."""
         return self.student.spread[0]
 
     @property
     def scatter(self) -> Array:
+        """The covariance, for a Gaussian."""
         return self.block(slice(None))
 
     def block(self, columns: Index | slice) -> Array:
@@ -111,14 +116,17 @@ class Ellipse:
         return self.whitener.T @ self.whitener
 
     def precision_at(self, rows: Index, columns: Index) -> Array:
+        """Some entries of `precision`."""
         return self.precision[rows, columns]
 
     def times_precision(self, scaled: AnyArray) -> AnyArray:
+        """Rows times `precision`, in their own type."""
         xp = namespace(scaled)
         return scaled @ xp.like(xp.asarray(self.precision), scaled)
 
     @cached_property
     def log_volume(self) -> float:
+        """The log determinant of the root."""
         return float(np.linalg.slogdet(self.root)[1])
 
     def filled(self, x: Array) -> Array:
@@ -160,6 +168,7 @@ class Moments:
 
     @classmethod
     def of(cls, centred: AnyArray, weights: AnyArray) -> Moments:
+        """Of rows from which the origin has been taken."""
         scaled = centred * (weights**0.5)[:, None]
         return cls(weights.sum() + 1e-300, weights @ centred, scaled.T @ scaled)
 

@@ -256,14 +256,14 @@ class ScoringGAN(OutlierMixin, TakesGaps):
         X: Any,  # Rows with the fitted table's columns
     ) -> Array:
         """The fitted columns of X, with each gap filled by its regression on the rest of its row."""
-        return np.concatenate([self.model_.impute(rows.x) for _, rows in self._read(X)])
+        return np.concatenate([self.model_.impute(rows) for _, rows in self._read(X)])
 
     def score(
         self,
         X: Any,  # Rows with the fitted table's columns
         y: Any = None,  # Ignored
     ) -> float:
-        """The mean log density of the rows under the fitted Student t, with gaps as `impute` fills them."""
+        """The mean log density of the rows under the fitted Student t, with each gap at its likeliest."""
         return float(np.concatenate([self.model_.log_density(rows.x) for _, rows in self._read(X)]).mean())
 
     def score_samples(

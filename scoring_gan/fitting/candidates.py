@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.arrays import Array, Index, Mask, quantiles
+from ..base.arrays import Array, Index, Mask, blocks, quantiles
 from ..base.factors import spectrum
 from ..base.namespaces import NUMPY
 from .games import Outcome
@@ -66,6 +66,7 @@ class Candidate:
 
     @cached_property
     def pilot_residuals(self) -> Array:
+        """Those of the pilot rows."""
         return self.residuals.take(self.pilot, 0)
 
     def pilot_cells(self) -> Array:
@@ -140,5 +141,5 @@ def candidate_of(rows: Rows, keys: Keys, preprocessing: Preprocessing) -> Candid
 
 def with_scattered(old: Candidate, errors: ScatteredErrors) -> Candidate:
     """With gaps for the wrong cells."""
-    wrong = errors(old.residuals)[0]
+    wrong = np.concatenate([errors(old.residuals[rows])[0] for rows in blocks(*old.residuals.shape)])
     return replace(old, residuals=np.where(wrong, np.nan, old.residuals), scattered=errors)

@@ -8,12 +8,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from .beginning import Fitting
 
-from ..base.arrays import Array, quantiles
+from ..base.arrays import Array, blocks, quantiles
 from ..base.ellipse import HUGE, Ellipse
 from ..base.namespaces import NUMPY, moved, to_numpy
 from ..base.result import Round
+from .beginning import Fitting
 from scoring_gan.fitting.covariance import (
     GoodRows,
     Judging,
@@ -44,16 +44,16 @@ EM_CELLS = 100_000  # From which the law that fills gaps, and the shrinkage, are
 
 def _level_centres(rows: Rows, x: Array, weights: Array, schema: Schema) -> list[Array]:
     """The weighted mean of each column at each level of each category."""
-    if not schema.categories:
-        return []
-    parts = weights[:, None] * np.hstack([NUMPY.or_zero(x).clip(-HUGE, HUGE), ~np.isnan(x)])
-    centres, columns = [], np.arange(parts.shape[1])
-    for category, codes in zip(schema.categories, rows.codes.T, strict=True):
-        places = (codes[:, None] + 1) * len(columns) + columns
-        sums = np.bincount(places.ravel(), parts.ravel(), (len(category.levels) + 1) * len(columns))
-        total, count = sums.reshape(-1, 2, x.shape[1])[1:].swapaxes(0, 1)
-        centres.append(np.where(count > 0, total / np.maximum(count, 1e-300), np.nan))
-    return centres
+    p, columns = x.shape[1], np.arange(2 * x.shape[1])
+    sums = [np.zeros((len(each.levels) + 1, 2, p)) for each in schema.categories]  # the first is for no label
+    for some in blocks(*x.shape) if sums else ():
+        parts = weights[some, None] * np.hstack(
+            [NUMPY.or_zero(x[some]).clip(-HUGE, HUGE), ~np.isnan(x[some])]
+        )
+        for own, codes in zip(sums, rows.codes[some].T, strict=True):
+            places = (codes[:, None] + 1) * len(columns) + columns
+            own += np.bincount(places.ravel(), parts.ravel(), own.size).reshape(own.shape)
+    return [np.where(own[1:, 1] > 0, own[1:, 0] / np.maximum(own[1:, 1], 1e-300), np.nan) for own in sums]
 
 
 def _evidence(state: Fitting, test: OutlierTest, solver: Solver) -> Evidence:
@@ -83,19 +83,15 @@ def conclude(
     centred: bool,  # Whether the estimate is about 0
 ) -> tuple[FittedModel, Verdicts]:
     """The model, and its verdicts on the rows that are at hand."""
-    rows, sample, used, law, steps = (
-        state.rows,
-        state.sample,
-        state.used,
-        test.distance.law,
-        test.preprocessing,
-    )
+    rows = state.rows
+    sample = state.sample
+    used = state.used
+    law = test.distance.law
+    steps = test.preprocessing
     evidence = with_fallback(lambda solver: _evidence(state, test, solver), solver)
     fair = slice(None) if rows.counts is None else fair_draw(state.keys, len(state.keys), rows.counts)
-    strays, counts = (
-        stray_rate(evidence.log_p[fair], evidence.log_odds[fair]),
-        rows.counted(np.ones(len(rows.x))),
-    )
+    strays = stray_rate(evidence.log_p[fair], evidence.log_odds[fair])
+    counts = rows.counted(np.ones(len(rows.x)))
     x = np.where(evidence.mended, np.nan, rows.x) if evidence.mended.any() else rows.x
     weights = counts * good_weights(evidence, strays, sample.effective) + 1e-250
 

@@ -154,6 +154,7 @@ class Estimate:
         return self.law.spread * math.sqrt(self.factor)
 
     def scatter(self) -> Array:
+        """A matrix of the caller's own."""
         return self.stored[0].copy() if self.stored else self.law.scatter
 
     def precision(self) -> Array:

@@ -81,10 +81,8 @@ def shrunk(
     if correlation is None:
         before, diagonal = widths + max(0, 1 - widths.mean()), np.ones(p)
     else:
-        (before, axes), diagonal = (
-            (part[..., ::-1] for part in np.linalg.eigh(correlation)),
-            correlation.diagonal(),
-        )
+        before, axes = (part[..., ::-1] for part in np.linalg.eigh(correlation))
+        diagonal = correlation.diagonal()
     falls = np.divide(held, widths, out=np.ones(p), where=held < widths)
     after = before.clip(0) * falls**share + share * (held - widths).clip(0)
     return _with_diagonal(axes, after, diagonal, share * p / n)

@@ -74,7 +74,8 @@ def _on_all_rows(state: Fitting, seen: Review, solver: Solver) -> Fitting:
     new, law = _whole_sample(state, seen.candidate), seen.game.law if seen.game and seen.believed else None
     if errors := seen.candidate.scattered:  # the game has seen more rows than the errors were learned on
         new = with_scattered(new, replace(errors, law=law or errors.law))
-    feed, may_trust = law and _feed(state, new, law, solver), seen.trusted or new.rows.counts is None
+    feed = _feed(state, new, law, solver) if law else None
+    may_trust = seen.trusted or new.rows.counts is None
     return replace(state, candidate=new, on_all_rows=True, feed=feed, may_trust=may_trust)
 
 

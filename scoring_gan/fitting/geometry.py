@@ -40,14 +40,13 @@ class Geometry:
 
     @cached_property
     def distances(self) -> Array:
+        """Held out, as the test of rows takes them."""
         return self.model.test(self.rows).distance
 
     def radius(self, chance: Array | float, p: int | None = None) -> Array:
         """The distance that a good row exceeds with this chance, in all the measurements or in p."""
-        (eta, scale), p = (
-            self.model.test.distance.tails.typical,
-            p or len(self.model.test.distance.law.location),
-        )
+        eta, scale = self.model.test.distance.tails.typical
+        p = p or len(self.model.test.distance.law.location)
         return np.sqrt(scale * p * stats.f.isf(chance, p, 1 / eta))
 
     def whitened(self, rows: Index) -> Array:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Array, Index, Mask
+from ..base.arrays import Array, Index, Mask, blocks
 from ..base.ellipse import Conditioned, student_log_density
 from ..base.factors import FactorEllipse
 from ..base.namespaces import AnyArray, namespace, to_numpy
@@ -61,12 +61,27 @@ class FittedModel:
         """Squared distances under the covariance."""
         return self._each_row(x, lambda given: given.d2) / self.estimate.factor
 
-    def impute(self, x: AnyArray) -> Array:
-        """With each gap at its regression on the rest of its row."""
-        return self._each_row(x, lambda given: given.imputed)
+    def impute(self, rows: Rows) -> Array:
+        """With each gap at its regression on the rest of its row, labels included."""
+        filled, steps, cells = (
+            self._each_row(rows.x, lambda given: given.imputed),
+            self.test.preprocessing,
+            self.test.cells,
+        )
+        if not cells or all(each.column >= 0 for each in steps.categories):
+            return filled
+        # The covariance knows nothing of text. The cells' regressions do, but they leave out a point mass.
+        rows = to_numpy(rows)
+        gaps = np.isnan(rows.x) & steps.measured & np.isnan(steps.ties.point_mass)
+        lines = np.flatnonzero(gaps.any(1))
+        for some in (lines[run] for run in blocks(len(lines), self.test.width) if len(lines)):
+            own = self.test.labelled(rows.take(some))
+            values = cells.regressions.imputed(steps.cells(own.x), self.test.labels(own))
+            filled[some] = np.where(gaps[some], values, filled[some])
+        return filled
 
     def log_density(self, x: Array) -> Array:
-        """Of the rows, with their gaps imputed."""
+        """Of the rows, with their gaps at their likeliest values."""
         law = self.estimate.law
         return (
             student_log_density(self.mahalanobis(x) * self.estimate.factor, x.shape[1], law.eta)

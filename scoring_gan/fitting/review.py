@@ -150,10 +150,8 @@ def _beats_a_line(candidate: Candidate, law: Ellipse, rows: Index, log_odds: Arr
 
 def _blurred(mixture: Mixture, candidate: Candidate, trusted: bool) -> Mixture:
     """With each group widened by the rounding where it lies, so that one value of a count is no group."""
-    steps, columns = (
-        candidate.preprocessing,
-        np.flatnonzero(candidate.preprocessing.measured)[mixture.projection.columns],
-    )
+    steps = candidate.preprocessing
+    columns = np.flatnonzero(candidate.preprocessing.measured)[mixture.projection.columns]
     floor = 0 if trusted else (NEAR_RELATION * mixture.good.spread) ** 2
     if not candidate.on_columns or trusted and not steps.ties.step[columns].any():
         return mixture

@@ -68,11 +68,9 @@ def variances_among(
     p, x = seen.sum(1).clip(1), np.nan_to_num(offsets)
     u, f, m = (1 + eta * p) / (1 + eta * d2), eta * d2 / (1 + eta * d2), d2 / p
     m = m / (shares @ (u * m)) if eta else np.ones(len(x))
-    a, b, c = (
-        shares @ (u * (1 - 2 * f / p)),
-        shares @ (u * m * (1 - 2 * f / (p + 2))),
-        shares @ (u * m * (1 - f)),
-    )
+    a = shares @ (u * (1 - 2 * f / p))
+    b = shares @ (u * m * (1 - 2 * f / (p + 2)))
+    c = shares @ (u * m * (1 - f))
 
     pairs, squared = (seen.T * shares) @ (1.0 * seen), shares**2 / (shares @ shares)
     over = np.where(pairs > 1.5 * shares.max(), 1 / pairs.clip(1e-100) ** 2, np.inf)

@@ -56,6 +56,8 @@ class Piece:
 
 
 class Job(Protocol):
+    """Work that is done on every piece of a table."""
+
     def __call__(self, piece: Piece, solver: Solver) -> tuple[Any, Any]:
         """The sums over a piece, on the solver's device or the host, and what to keep of it."""
 
@@ -73,6 +75,7 @@ class Sample:
 
     @property
     def whole(self) -> bool:
+        """Whether these are all the rows to fit."""
         return len(self.numbers) == self.total
 
     @property
@@ -82,6 +85,8 @@ class Sample:
 
 
 class Source(Protocol):
+    """Where the rows of a fit come from."""
+
     def sample(self) -> Sample: ...
 
     def total(self, job: Job, solver: Solver, label: str) -> tuple[Any, list[Any]]:
@@ -143,6 +148,7 @@ class Local:
         return replace(sample, counts=counts if np.ptp(counts) else None, all_counts=all_counts)
 
     def sample(self) -> Sample:
+        """The rows that a fit holds."""
         if self.sample_weight is not None:
             return self._weighted_sample()
         X = as_given(self.X)
@@ -164,6 +170,8 @@ class Local:
         self._resident.extend(pieces)
 
     def total(self, job: Job, solver: Solver, label: str) -> tuple[Any, list[Any]]:
+        """The job's sums over all the rows, and what it kept of each piece."""
+
         def on(solver: Solver) -> tuple[Any, list[Any]]:
             sums, kept = None, []
             if (xp := namespace_on(solver.device)) is NUMPY:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
-from .beginning import Fitting
 
 from ..base.arrays import GOLDEN, Array, Mask
 from ..base.namespaces import NUMPY, moved, namespace_on, to_numpy
+from .beginning import Fitting
 from .games import Outcome, Solver
 from scoring_gan.fitting.in_time import (
     dependence_of,
@@ -128,11 +128,9 @@ def outlier_test(state: Fitting, seen: Review, solver: Solver, plain: bool) -> O
         fitted=FittedRows.none(),
     )
     if not plain:
-        rows, residuals, good = (
-            test.labelled(candidate.rows.take(pilot)),
-            candidate.pilot_residuals,
-            good[pilot],
-        )
+        rows = test.labelled(candidate.rows.take(pilot))
+        residuals = candidate.pilot_residuals
+        good = good[pilot]
         own = in_law[pilot] / rows.counted(np.ones(len(pilot)))
         x, kept = candidate.pilot_cells(), np.where(own > 1e-9, 1, FAR_WEIGHT) * good
         cells, weights[pilot, 2] = fit_cells(

@@ -46,6 +46,7 @@ class Basis:
     step: Array  # Between a column's values, as given
 
     def standardised(self, x: AnyArray) -> AnyArray:
+        """The transformed columns, less their centres and over their spreads."""
         xp = namespace(x)
         z = self.transform(x) - xp.asarray(self.centre[0])
         z /= xp.asarray(self.spread[0])
@@ -160,6 +161,11 @@ class Regressions:
         """For rows that had `weights` in the law."""
         return self.of(self.law.given(self.basis.design(x, labels)), self.basis.rounding(x), weights)
 
+    def imputed(self, x: Array, labels: Array) -> Array:
+        """The columns with their gaps filled, in the user's units."""
+        basis, z = self.basis, self.law.filled(self.basis.design(x, labels))[:, : x.shape[1]]
+        return basis.transform.inverse(basis.centre[0] + basis.spread[0] * z)
+
 
 def _regress(
     basis: Basis, design: Array, weights: Array, shrinkage: float, before: Conditioned | None
@@ -232,11 +238,9 @@ def _fit_spreads(
 ) -> tuple[Spreads, Array]:
     """Also their `precisions` for these rows."""
     (n, k), p, targets = r.squared.shape, len(basis.step), basis.targets
-    seen, sizes, predictors = (
-        ~np.isnan(r.squared),
-        np.sqrt(NUMPY.or_zero(r.squared)),
-        _own_predictors(r, rich),
-    )
+    seen = ~np.isnan(r.squared)
+    sizes = np.sqrt(NUMPY.or_zero(r.squared))
+    predictors = _own_predictors(r, rich)
 
     def excess(logs: Array) -> Array:
         return np.asarray(((sizes * np.exp(-logs)).clip(0, SIZE_CAP) - 1) * counted)
@@ -366,7 +370,7 @@ class CellTest:
         labels: AnyArray,
         weights: AnyArray,  # Of the rows in the regressions
         most: float = 1,  # P-values above this may be given as 1
-        like: Conditioned | None = None,  # Of complete rows, if x is known to be complete
+        like: Conditioned | None = None,  # Of any complete rows, if x is known to be complete too
     ) -> CellEvidence:
         xp, p, fit = namespace(x), x.shape[1], self.regressions
         rounding = fit.basis.rounding(x)

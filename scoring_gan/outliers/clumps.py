@@ -201,17 +201,11 @@ def find_clumps(x: Array, used: Mask, codes: Index) -> list[Clump]:
         m, tight = members.sum(), np.isfinite(radii)
         shell = (_distances(z, centre, radii) <= SHELL).sum() - m
         good = (shell + UNSEEN_ROWS) / (SHELL ** min(tight.sum(), MOST_DIMENSIONS) - 1)
-        minority = (
-            max(FEWEST_ROWS, LEAST_SHARE * n) <= m < n / 2 - taken.sum() and not (members & taken).any()
-        )
-        minority = minority and not _is_a_level(members, codes)
+        minority = max(FEWEST_ROWS, LEAST_SHARE * n) <= m < n / 2 - taken.sum()
+        if not minority or (members & taken).any() or _is_a_level(members, codes):
+            continue
         offsets = NUMPY.or_zero(z - centre)[:, tight]
-        if (
-            minority
-            and shell < MOST_IN_SHELL * m
-            and _is_round(offsets[members])
-            and _has_room(offsets, members)
-        ):
+        if shell < MOST_IN_SHELL * m and _is_round(offsets[members]) and _has_room(offsets, members):
             place, reach = np.zeros(len(used)), np.full(len(used), np.inf)
             place[used], reach[used] = middle[used] + centre * spread, radii * spread
             clumps.append(Clump(place, reach, math.log(good / n), math.log(m / good)))

@@ -20,7 +20,7 @@ from ..tables.schema import Rows
 
 # %% auto #0
 __all__ = ['RESIDUAL_NATS', 'SIGNIFICANT', 'ORDINARY', 'MOST_WRONG', 'MOST_SURPRISING', 'LARGE_GROUP', 'EXACT', 'ODD_ALONE',
-           'SAME', 'Diagnosis', 'diagnose']
+           'PARTNER_SLACK', 'LABEL_ALLOWANCE', 'LABEL_SHARE', 'SAME', 'Diagnosis', 'diagnose']
 
 # %% ../../nbs/4_outliers/10_explanation.ipynb #d1770fec
 RESIDUAL_NATS = 4  # What having the row's largest residual is worth, beside a cell's own log p-value
@@ -70,11 +70,9 @@ def _relabelled(test: OutlierTest, rows: Rows) -> tuple[Rows, Index, Array]:
         gain = fit + np.log(category.shares) - fit[each, codes[:, k], None]
         gain[each, codes[:, k]] = -np.inf
         gain[:, : category.blank + 1] = -np.inf
-        gains[k], levels[k], rarity[k] = (
-            gain.max(1),
-            gain.argmax(1),
-            -2 * np.log(category.shares[gain.argmax(1)]),
-        )
+        gains[k] = gain.max(1)
+        levels[k] = gain.argmax(1)
+        rarity[k] = -2 * np.log(category.shares[gain.argmax(1)])
     best, x = gains.argmax(0), rows.x.copy()
     codes[each, best] = levels[best, each]
     for k, category in enumerate(steps.categories):
@@ -85,6 +83,8 @@ def _relabelled(test: OutlierTest, rows: Rows) -> tuple[Rows, Index, Array]:
 # %% ../../nbs/4_outliers/10_explanation.ipynb #b852b405
 LARGE_GROUP = 0.1  # If one column is off in this share of the rows, they are a population
 EXACT, ODD_ALONE = 0.01, math.log(1e-4)  # A residual spread over the column's, and a log p-value
+PARTNER_SLACK = 10  # The factor within which the cells of one relation have their residuals and spreads
+LABEL_ALLOWANCE, LABEL_SHARE = 4, 0.25  # A row with cells taken out seems nearer by so much, and this of p
 SAME = 1e-3  # Of a column's spread: a cell this near its regression is compared with the column's centre
 
 
@@ -100,6 +100,7 @@ class Diagnosis(NamedTuple):
 
     @classmethod
     def none(cls, p: int) -> Diagnosis:
+        """Of no rows in p columns."""
         no = np.zeros(0, int)
         return cls(no.astype(object), no, np.zeros((0, p), int), np.zeros((0, p)), no, no)
 
@@ -134,65 +135,65 @@ def _expected(test: OutlierTest, rows: Rows, hidden: Mask, named: Mask) -> tuple
     return expected, spreads
 
 
+def _wrong_labels(
+    test: OutlierTest, given: Rows, rows: Rows, evidence: Evidence, rival: Array
+) -> tuple[Index, Index]:
+    """The category to blame, or -1, and its likelier level. That must beat a `rival` squared distance."""
+    if not test.preprocessing.categories:
+        return np.full(len(rival), -1), np.full(len(rival), -1)
+    (other, best, rarity), each = _relabelled(test, rows), np.arange(len(rival))
+    after = test.judge(other, np.zeros((len(rival), 3)))
+    wrong = (after.distance**2 + rarity < rival) & (after.log_p_mended > SIGNIFICANT)
+    wrong &= (evidence.log_p_label < SIGNIFICANT) & ~test.preprocessing.unlabelled(given)[each, best]
+    return np.where(wrong, best, -1), other.codes[each, best]
+
+
+def _partners(
+    test: OutlierTest, rows: Rows, cells: CellEvidence, turns: Index, spreads: Array, certain: Mask
+) -> tuple[Mask, Array]:
+    """The other cells of an exact relation that a row's one wrong cell breaks, and their expected values."""
+    first, size = turns == 1, NUMPY.or_zero(cells.size)
+    exact = (first & (spreads < EXACT) & (cells.marginal > ODD_ALONE)).any(1) & ((turns > 0).sum(1) == 1)
+    alike = size > (size * first).max(1, keepdims=True) / PARTNER_SLACK**2
+    if not (partners := exact[:, None] & ~(certain | first) & alike).any():
+        return partners, spreads
+    values, spreads = _expected(test, rows, certain, partners)
+    return partners & (spreads < PARTNER_SLACK * EXACT), values
+
+
 def diagnose(
     test: OutlierTest, groups: list[Group], given: Rows, evidence: Evidence, unreadable: Mask
 ) -> Diagnosis:
     """For flagged rows. `unreadable` marks their cells that are text among numbers."""
-    steps, weights, rows = (
-        test.preprocessing,
-        test.fitted.weights_of(given.signed_keys()),
-        test.labelled(given),
-    )
-    x, certain = np.where(evidence.mended, np.nan, steps.cells(rows.x)), evidence.mended | unreadable
-    cells, suspect = (
-        _cell_evidence(test, rows, x, weights),
-        evidence.log_p_mended < np.maximum(SIGNIFICANT, evidence.log_p + 1e-9),
-    )
+    steps, rows, p = test.preprocessing, test.labelled(given), int(test.preprocessing.measured.sum())
+    weights, certain = test.fitted.weights_of(given.signed_keys()), evidence.mended | unreadable
+    x, has_certain = np.where(evidence.mended, np.nan, steps.cells(rows.x)), certain.any(1)
+    cells = _cell_evidence(test, rows, x, weights)
+
+    # What else is wrong, beside the cells that certainly are?
+    suspect = evidence.log_p_mended < np.maximum(SIGNIFICANT, evidence.log_p + 1e-9)
     turns = _wrong_cells(test, x, test.labels(rows), weights[:, 2], cells) if test.cells else 0 * certain
-    turns = turns * (suspect & ~(certain.any(1) & (evidence.log_p_mended > ORDINARY)))[:, None]
+    turns = turns * (suspect & ~(has_certain & (evidence.log_p_mended > ORDINARY)))[:, None]
     without = test.judge(rows._replace(x=np.where((turns > 0) | certain, np.nan, rows.x)), 0 * weights)
-    mendable = (without.log_p_mended > ORDINARY) & (turns.any(1) | certain.any(1))
+    mendable = (without.log_p_mended > ORDINARY) & (turns.any(1) | has_certain)
+    rival = np.where(mendable, without.distance**2 + LABEL_ALLOWANCE + LABEL_SHARE * p, np.inf)
+    category, level = _wrong_labels(test, given, rows, evidence, np.where(suspect, rival, -np.inf))
 
-    category, level = np.full((2, len(x)), -1)
-    if steps.categories:
-        other, best, rarity = _relabelled(test, rows)
-        after, each, p = test.judge(other, 0 * weights), np.arange(len(x)), steps.measured.sum()
-        nearer = after.distance**2 + rarity < without.distance**2 + np.where(mendable, p / 4 + 4, np.inf)
-        wrong = suspect & nearer & (after.log_p_mended > SIGNIFICANT) & (evidence.log_p_label < SIGNIFICANT)
-        wrong &= ~steps.unlabelled(given)[each, best]
-        category, level = np.where(wrong, best, -1), other.codes[each, best]
-
+    # A large group comes before a label, and a label before cells.
     group = group_numbers(groups, test.distance.law.given(test.residuals(rows)).whitened, evidence)
     large = np.array([*(each.share >= LARGE_GROUP or each.clump >= 0 for each in groups), False])[group]
     blamed = (mendable | (category >= 0)) & ~large
     category, turns = np.where(blamed, category, -1), turns * (blamed & (category < 0))[:, None]
-    order = np.where(
-        certain,
-        1,
-        np.where((blamed | certain.any(1))[:, None], 2 * turns, 2 * _surprising(_blame(test, cells))),
-    )
-    hidden, blamed = certain | (turns > 0), blamed | certain.any(1)
-    expected, spreads = _expected(test, rows, hidden, order > 0)
+    blamed |= has_certain
 
-    first, size = turns == 1, NUMPY.or_zero(cells.size)
-    exact = (first & (spreads < EXACT) & (cells.marginal > ODD_ALONE)).any(1) & ((turns > 0).sum(1) == 1)
-    partners = exact[:, None] & ~hidden & (size > (size * first).max(1, keepdims=True) / 100)
-    if partners.any():
-        values, spreads = _expected(test, rows, certain, partners)
-        partners &= spreads < 10 * EXACT
-        order, expected = np.where(partners, 3, order), np.where(partners, values, expected)
+    ranks = np.where(blamed[:, None], turns, _surprising(_blame(test, cells)))
+    order = np.where(certain, 1, 2 * ranks)  # the odd places are for certain cells, and for partners
+    expected, spreads = _expected(test, rows, certain | (turns > 0), order > 0)
+    partners, values = _partners(test, rows, cells, turns, spreads, certain)
+    order, expected = np.where(partners, 3, order), np.where(partners, values, expected)
 
-    hidden_alone = (evidence.log_odds > 0) & (
-        test.distance.tails.log_p(evidence.distance**2, p=int(steps.measured.sum())) > SIGNIFICANT
-    )
-    reasons = np.select(
-        [partners.any(1), blamed, group >= 0, hidden_alone],
-        [
-            "broken relation",
-            "wrong cell",
-            np.array([*(each.kind for each in groups), ""])[group],
-            "hidden group",
-        ],
-        "far",
-    )
+    hidden = (evidence.log_odds > 0) & (test.distance.tails.log_p(evidence.distance**2, p=p) > SIGNIFICANT)
+    kinds = np.array([*(each.kind for each in groups), ""])[group]
+    cases = [partners.any(1), blamed, group >= 0, hidden]
+    reasons = np.select(cases, ["broken relation", "wrong cell", kinds, "hidden group"], "far")
     return Diagnosis(reasons.astype(object), np.where(blamed, -1, group), order, expected, category, level)

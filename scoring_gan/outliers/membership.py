@@ -18,9 +18,9 @@ from .verdict import Evidence, OutlierTest
 from ..tables.schema import Rows
 
 # %% auto #0
-__all__ = ['SHARPNESS', 'REACH', 'MOST_ODDS', 'RATE_ROWS', 'RATE_STEPS', 'FIRST_RATE', 'GROSS', 'GATHERED_ROWS', 'SEEDS',
+__all__ = ['SHARPNESS', 'REACH', 'MOST_ODDS', 'RATE_ROWS', 'RATE_STEPS', 'FIRST_RATE', 'GROSS', 'CLUSTERED_ROWS', 'SEEDS',
            'NEAR_SEED', 'NEAR_CENTRE', 'CLEARLY_BAD', 'ORDINARY', 'LEAST_SHARE', 'FEWEST_ROWS', 'NEARLY_ALL',
-           'membership', 'stray_rate', 'gatherings', 'gathered', 'Group', 'whitened', 'group_numbers',
+           'membership', 'stray_rate', 'cluster_centres', 'cluster_of', 'Group', 'whitened', 'group_numbers',
            'describe_groups']
 
 # %% ../../nbs/4_outliers/09_membership.ipynb #886333be
@@ -59,7 +59,7 @@ def stray_rate(log_p: Array, log_odds: Array) -> float:
     return strays
 
 # %% ../../nbs/4_outliers/09_membership.ipynb #58bf9979
-GATHERED_ROWS, SEEDS = 1000, 100  # That are looked at, and tried as a seed
+CLUSTERED_ROWS, SEEDS = 1000, 100  # That are looked at, and tried as a seed
 NEAR_SEED, NEAR_CENTRE = 0.9, 0.7  # A squared distance, over that from the good rows' centre
 
 
@@ -68,9 +68,9 @@ def _near(y: Array, centres: Array, reach: float) -> Mask:
     return lengths + others - y @ (2 * centres.T) < reach * np.minimum(lengths, 2 * others)
 
 
-def gatherings(y: Array, least: float) -> Array:
+def cluster_centres(y: Array, least: float) -> Array:
     """The centres of the groups of at least `least` among the whitened bad rows y."""
-    rows = subsample(len(y), GATHERED_ROWS)
+    rows = subsample(len(y), CLUSTERED_ROWS)
     least, y, centres = least * len(rows) / max(1, len(y)), y[rows].clip(-HUGE, HUGE), []
     while len(y) >= max(2, least):
         neighbours = _near(y, y[:SEEDS], NEAR_SEED)
@@ -85,7 +85,7 @@ def gatherings(y: Array, least: float) -> Array:
     return np.reshape(centres, (-1, y.shape[1]))
 
 
-def gathered(y: Array, centres: Array) -> Index:
+def cluster_of(y: Array, centres: Array) -> Index:
     """The number of each row's group, or -1."""
     near = np.column_stack([_near(y.clip(-HUGE, HUGE), centres, NEAR_CENTRE), np.ones(len(y), bool)]).argmax(
         1
@@ -111,6 +111,7 @@ class Group:
 
     @property
     def kind(self) -> str:
+        """The reason that its rows are given."""
         return "hidden group" if self.hidden else "separate group"
 
 
@@ -119,7 +120,7 @@ def whitened(test: OutlierTest, rows: Rows) -> Array:
     return test.distance.law.given(test.residuals(test.labelled(rows))).whitened
 
 
-def _gathering(evidence: Evidence) -> Mask:
+def _may_cluster(evidence: Evidence) -> Mask:
     return (evidence.clump < 0) & ((evidence.log_odds > 0) | (evidence.log_p_mended < CLEARLY_BAD))
 
 
@@ -127,7 +128,7 @@ def group_numbers(groups: list[Group], y: Array, evidence: Evidence) -> Index:
     """The place of each row's group in the list, or -1, from its whitened residuals y."""
     loose = [number for number, group in enumerate(groups) if group.clump < 0]
     centres = np.reshape([groups[number].whitened for number in loose], (-1, y.shape[1]))
-    numbers = np.where(_gathering(evidence), np.array([*loose, -1])[gathered(y, centres)], -1)
+    numbers = np.where(_may_cluster(evidence), np.array([*loose, -1])[cluster_of(y, centres)], -1)
     for number, group in enumerate(groups):
         numbers[(evidence.clump == group.clump) & (group.clump >= 0)] = number
     return numbers
@@ -146,24 +147,26 @@ def _matches(test: OutlierTest, rows: Rows, members: Index, numbers: Index) -> s
     return f"rows {numbers[run[0]] + 1:,} to {numbers[run[-1]] + 1:,}, counting from 1" if len(run) else ""
 
 
-def _gatherings_among(test: OutlierTest, rows: Rows, bad: Index, least: float) -> list[Index]:
-    some = bad[subsample(len(bad), GATHERED_ROWS)]
-    if not len(centres := gatherings(y := whitened(test, rows.take(some)), least * len(some) / len(bad))):
+def _clusters_among(test: OutlierTest, rows: Rows, bad: Index, least: float) -> list[Index]:
+    some = bad[subsample(len(bad), CLUSTERED_ROWS)]
+    if not len(
+        centres := cluster_centres(y := whitened(test, rows.take(some)), least * len(some) / len(bad))
+    ):
         return []
     every = (whitened(test, rows.take(bad[run])) for run in blocks(len(bad), test.width))
-    labels = np.concatenate([gathered(each, centres) for each in (every if len(some) < len(bad) else [y])])
+    labels = np.concatenate([cluster_of(each, centres) for each in (every if len(some) < len(bad) else [y])])
     return [bad[labels == label] for label in range(len(centres))]
 
 
 def describe_groups(test: OutlierTest, rows: Rows, evidence: Evidence, numbers: Index) -> list[Group]:
     """The groups among the fitted rows, largest first. `numbers` are the rows' positions in the table."""
-    n, bad = len(rows.x), np.flatnonzero(_gathering(evidence))
+    n, bad = len(rows.x), np.flatnonzero(_may_cluster(evidence))
     sets = [(k, np.flatnonzero(evidence.clump == k)) for k in range(len(test.clumps))]
     if len(bad) >= (least := max(FEWEST_ROWS, LEAST_SHARE * n)):
-        sets += [(-1, members) for members in _gatherings_among(test, rows, bad, least)]
+        sets += [(-1, members) for members in _clusters_among(test, rows, bad, least)]
     groups = []
     for clump, members in sorted((each for each in sets if len(each[1])), key=lambda each: -len(each[1])):
-        some = rows.take(members[subsample(len(members), GATHERED_ROWS)])
+        some = rows.take(members[subsample(len(members), CLUSTERED_ROWS)])
         centre, present = whitened(test, some).clip(-HUGE, HUGE).mean(0), (~np.isnan(some.x)).any(0)
         median = np.where(present, quantiles(some.x, [0.5])[0], np.nan)
         hidden = test.distance.tails.log_p(np.array([centre @ centre]), p=len(centre))[0] > ORDINARY

@@ -18,14 +18,15 @@ from ..base.namespaces import NUMPY, AnyArray, namespace
 from .distances import distance_tails
 
 # %% auto #0
-__all__ = ['BROAD', 'LOOK_AHEAD', 'MOST_WRONG', 'FOLD', 'FIRST_ETA', 'FIRST_RATE', 'LEAST_RATE', 'LEAST_ROWS', 'MOST_RATE',
-           'PLAINLY_FAR', 'NEARLY_FAR', 'OUTNUMBERING', 'MOST_STEPS', 'FREE_STEPS', 'SETTLED', 'EM_STEPS',
+__all__ = ['BROAD', 'LOOK_AHEAD', 'MOST_WRONG', 'FARTHEST', 'FOLD', 'FIRST_ETA', 'FIRST_RATE', 'LEAST_RATE', 'LEAST_ROWS',
+           'MOST_RATE', 'PLAINLY_FAR', 'NEARLY_FAR', 'OUTNUMBERING', 'MOST_STEPS', 'FREE_STEPS', 'SETTLED', 'EM_STEPS',
            'FEWEST_ERRORS', 'WILD_ROW', 'ScatteredErrors', 'share_with_far_cell', 'find_scattered']
 
 # %% ../../nbs/4_outliers/04_scattered.ipynb #1a8a7eba
 BROAD = 3  # The scale of an arbitrary error, in spreads of its column
 LOOK_AHEAD = 2.5  # Nats that may be lost on one cell, in the hope of uncovering another
 MOST_WRONG = 40  # Cells of one row
+FARTHEST = 1e30  # In spreads, so that no density underflows
 
 
 class _Search(NamedTuple):
@@ -68,18 +69,13 @@ class ScatteredErrors:
     def _as_wrong(self, x: AnyArray) -> AnyArray:
         """Each cell's log density as an error: half a Student t with 4 degrees of freedom, half a Cauchy."""
         xp, scale = namespace(x), BROAD * self.law.spread
-        parts = [
-            self.centre,
-            2 * self.spread,
-            self.law.location,
-            scale,
-            3 / 8 / self.spread,
-            1 / math.pi / scale,
-        ]
-        centre, spread, location, scale, usual, broad = xp.asarray(np.array(parts))
-        near = 1 / (1 + xp.clip_in_place((x - centre) / spread, -1e30, 1e30) ** 2)
-        far = 1 + xp.clip_in_place((x - location) / scale, -1e30, 1e30) ** 2
-        return xp.log(usual * (near * near * xp.sqrt(near)) + broad / far) + math.log(self.rate / 2)
+        centre, spread, location, scale = xp.asarray(
+            np.array([self.centre, self.spread, self.law.location, scale])
+        )
+        near = 1 / (1 + xp.clip_in_place((x - centre) / (2 * spread), -FARTHEST, FARTHEST) ** 2)
+        far = 1 + xp.clip_in_place((x - location) / scale, -FARTHEST, FARTHEST) ** 2
+        densities = 3 / 8 / spread * (near * near * xp.sqrt(near)) + 1 / (math.pi * scale) / far
+        return xp.log(densities) + math.log(self.rate / 2)
 
     def _as_right(
         self, scores: AnyArray, diagonal: AnyArray, d2: AnyArray, seen: AnyArray
@@ -91,9 +87,8 @@ class ScatteredErrors:
         own = scores**2 / diagonal
         sums = (d2[:, None] - own).clip(0, math.inf) + 1 / eta  # over 2 half, the row's own variance
         own /= sums
-        return constant - (half + 0.5) * xp.log1p(own) - xp.log(
-            sums / (2 * half) / diagonal
-        ) / 2, 2 * half * own
+        log_variances = xp.log(sums / (2 * half) / diagonal)
+        return constant - (half + 0.5) * xp.log1p(own) - log_variances / 2, 2 * half * own
 
     def _start(self, x: AnyArray) -> _Search:
         xp, (n, p), law, given = namespace(x), x.shape, self.law, self.law.given(x)
@@ -112,8 +107,11 @@ class ScatteredErrors:
 
     def _search(self, x: AnyArray) -> tuple[AnyArray, AnyArray]:
         xp, (n, p), now = namespace(x), x.shape, self._start(x.clip(-HUGE, HUGE))
-        turns, squares = xp.zeros((2, n, p), xp.float64)  # the turn in which each cell is taken out
-        (gained, best, last), precision = xp.zeros((3, n), xp.float64), xp.asarray(self.law.precision)
+        turns, squares = xp.zeros(
+            (2, n, p), xp.float64
+        )  # the turn in which each cell is taken out, and its t²
+        gained, best, last = xp.zeros((3, n), xp.float64)  # so far, at best, and the turn of that
+        precision = xp.asarray(self.law.precision)
         for turn in range(1, (most := min(p // 2 + 1, MOST_WRONG)) + 1):
             rows, scores = now.rows, now.scores(precision)
             as_right, t2 = self._as_right(

@@ -142,11 +142,9 @@ class Tails:
         logs = xp.log(xp.or_zero(d2) / p + 1e-300) - xp.asarray(self._log_scale)[which]
         logs = logs.clip(knots[0], knots[-1])
         left = xp.as_index((_place(logs, p) - _first_place(p)).clip(0, len(knots) - 2))
-        curve, places, knots = (
-            xp.asarray(self._curve(p).ravel()),
-            left + which * len(knots),
-            xp.asarray(knots),
-        )
+        curve = xp.asarray(self._curve(p).ravel())
+        places = left + which * len(knots)
+        knots = xp.asarray(knots)
         low, before = knots.take(left), curve.take(places)
         return before + (logs - low) / (knots.take(left + 1) - low) * (curve.take(places + 1) - before)
 

@@ -84,6 +84,7 @@ class FittedRows:
 
     @classmethod
     def none(cls) -> FittedRows:
+        """So that every row counts as new."""
         return cls(np.zeros(0, np.uint64), np.zeros((0, 3)))
 
     @cached_property

@@ -17,7 +17,7 @@ import pandas as pd
 from ..base.arrays import Array, Index, Mask, subsample
 from ..fitting.geometry import Geometry
 from ..fitting.model import FittedModel
-from ..outliers.membership import gathered
+from ..outliers.membership import cluster_of
 from ..tables.categories import Category
 from ..tables.chunks import Chunks, rows_of, stacked
 from ..tables.columns import Table
@@ -96,7 +96,7 @@ def _ungrouped(model: FittedModel, rows: Rows, some: Index) -> Index:
     geometry = Geometry(model, rows)
     if not (len(some) and geometry.centres):
         return some
-    return some[gathered(geometry.whitened(some), np.array(geometry.centres)) < 0]
+    return some[cluster_of(geometry.whitened(some), np.array(geometry.centres)) < 0]
 
 
 def excerpt_of(X: Chunks, p_values: Array, level: float, census: Census) -> Excerpt:

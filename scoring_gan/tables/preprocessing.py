@@ -49,6 +49,7 @@ class Centres:
 
     @classmethod
     def none(cls, p: int) -> Centres:
+        """For p measurements and no indicator."""
         return cls(np.zeros(p), np.zeros((0, p)), np.zeros(0), np.zeros((0, 0)))
 
     def residuals(self, z: AnyArray, design: AnyArray, weights: AnyArray) -> AnyArray:
@@ -159,10 +160,8 @@ class Preprocessing:
         if not self.categories or not (unknown := to_numpy(self.unlabelled(rows))).any():
             return rows
         xp = namespace(rows.x)
-        rows, (means, shifts) = (
-            rows._replace(codes=xp.copy(rows.codes)),
-            moved([self.centres.means, self.centres.shifts], xp),
-        )
+        rows = rows._replace(codes=xp.copy(rows.codes))
+        means, shifts = moved([self.centres.means, self.centres.shifts], xp)
         for k in np.flatnonzero(unknown.any(0)).tolist():
             some = rows.take(places := xp.asarray(unknown[:, k].nonzero()[0]))
             given = law.given(self.measurements(some.x) - (self.design(some) - means) @ shifts)

@@ -106,6 +106,7 @@ class Ties:
 
     @classmethod
     def none(cls, p: int) -> Ties:
+        """For p continuous columns."""
         return cls(np.zeros(p), np.zeros(p, int), np.full(p, np.nan), np.zeros((0, p)))
 
     def is_sentinel(self, x: AnyArray) -> AnyArray:
@@ -152,11 +153,9 @@ def _describe(column: Array) -> tuple[float, int, float, Array]:
     values, counts = ordered[bounds[:-1]], bounds[1:] - bounds[:-1]
     start = _sentinels_first(values, counts)
     end = len(values) - _sentinels_first(values[start:][::-1], counts[start:][::-1])
-    sentinels, values, counts = (
-        np.concatenate([values[:start], values[end:]]),
-        values[start:end],
-        counts[start:end],
-    )
+    sentinels = np.concatenate([values[:start], values[end:]])
+    values = values[start:end]
+    counts = counts[start:end]
     n, repeated = counts.sum(), values[counts > 1]
     singles = len(values) - len(repeated)  # a few slips do not make a scale continuous
     if len(repeated) <= min(FEW_VALUES, max(2, n / ROWS_PER_VALUE)) and singles <= min(

@@ -29,6 +29,7 @@ class Transform:
 
     @classmethod
     def identity(cls, p: int) -> Transform:
+        """For p columns, none of them skewed."""
         return cls(np.zeros(p), np.ones(p), np.zeros(p, bool))
 
     def __call__(self, x: AnyArray) -> AnyArray:
@@ -41,6 +42,7 @@ class Transform:
         return z
 
     def inverse(self, z: Array) -> Array:
+        """Back to the user's units."""
         t = np.sign(z) * np.expm1(np.abs(z).clip(max=np.log(HUGE)))
         return np.where(self.skewed, self.edge + self.unit * t, z)
 
@@ -78,11 +80,9 @@ def _asymmetry(q: Array) -> Array:
 
 def _best_shifts(q: Array, preference: Array) -> tuple[Array, Array]:
     """For columns whose long side is the right: how far below q[0] the logarithm starts, and the logs."""
-    low, steps, reach = (
-        q[0],
-        np.diff(q[:8], axis=0),
-        np.maximum(q[7] - q[0], (q[-2] - q[0]) / SHIFTS[-1]) + 1e-300,
-    )
+    low = q[0]
+    steps = np.diff(q[:8], axis=0)
+    reach = np.maximum(q[7] - q[0], (q[-2] - q[0]) / SHIFTS[-1]) + 1e-300
     # Any less would fling out the values at the short end.
     least = np.where(steps[0] > 0, steps[0], np.where(steps > 0, steps, np.inf).min(0) / 2) / 2
     shifts = (reach * SHIFTS[:, None]).clip(np.minimum(least, reach))
@@ -98,10 +98,8 @@ def _unbroken(x: Array) -> Array:
     """The sorted columns, without the cells beyond a gap that has a group's worth of cells on either side."""
     ordered, count = np.sort(x.clip(-HUGE, HUGE), axis=0), len(x) - np.isnan(x).sum(0)
     low, high = sorted_quantiles(ordered, [0.25, 0.75])
-    gaps, fewest = (
-        ordered[1:] - ordered[:-1],
-        np.ceil(np.maximum(LEVELS[0] * count, FEWEST_CELLS / 2)).astype(int),
-    )
+    gaps = ordered[1:] - ordered[:-1]
+    fewest = np.ceil(np.maximum(LEVELS[0] * count, FEWEST_CELLS / 2)).astype(int)
     first = fewest.min() - 1
     for j in ((gaps[first : len(gaps) - first] > GAP * (high - low)).any(0) & (high > low)).nonzero()[0]:
         inner = gaps[fewest[j] - 1 : max(0, count[j] - fewest[j]), j]
