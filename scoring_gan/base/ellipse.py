@@ -119,10 +119,9 @@ class Ellipse:
         """Some entries of `precision`."""
         return self.precision[rows, columns]
 
-    def times_precision(self, scaled: AnyArray) -> AnyArray:
-        """Rows times `precision`, in their own type."""
-        xp = namespace(scaled)
-        return scaled @ xp.like(xp.asarray(self.precision), scaled)
+    def times_precision(self, scaled: Array) -> Array:
+        """Rows times `precision`, in their own type and stored by columns."""
+        return (self.precision.astype(scaled.dtype, copy=False) @ scaled.T).T
 
     @cached_property
     def log_volume(self) -> float:

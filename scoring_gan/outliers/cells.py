@@ -332,12 +332,12 @@ class Screen:
     def passes(self, x: Array) -> Mask:
         """The rows whose cells are all within the cuts."""
         fit, (location, lengths, residual, value) = self.regressions, self.columns
-        z = fit.basis.standardised(x).astype(location.dtype, copy=False)
+        z = fit.basis.standardised(x).astype(location.dtype, "F")  # so that each step runs down the columns
         usual = (z * z < value).all(1)
         z -= location
         z *= lengths
         scores = fit.law.times_precision(z)
-        d2 = NUMPY.vecdot(z, scores).astype(float)
+        d2 = np.einsum("ij,ij->i", z, scores).astype(float)
         scores *= scores
         scores /= residual
         worst = scores.max(1)
