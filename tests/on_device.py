@@ -165,6 +165,26 @@ def test_a_batch_with_gaps_heavy_tails_and_a_rival():
         assert scatter_error(*(fit.generator.scatter[0] for fit in pair)) < 0.02
 
 
+def test_a_long_untidy_table(monkeypatch):
+    """Its first game on the device is thrown away, and its passes meet sentinels, copies and skew."""
+    monkeypatch.setattr("scoring_gan.fitting.sources.sample_rows", lambda p: 3000)
+    x = contaminated("clean", 20_000, 4).data
+    x[:, 0], x[1::7] = np.exp(x[:, 0]), x[0]
+    found, expected = on_both(lambda move, device: ScoringGAN(device=device).fit(move(x)))
+    assert found.skewed_ == [0]
+    assert_same_fit(found, expected)
+    x[:, 0], x[2::50, 1] = np.log(x[:, 0]), -999
+    assert_same_fit(*on_both(lambda move, device: ScoringGAN(device=device).fit(move(x))))
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_the_device_judges_rows_as_the_host_does(name):
+    x, settings = FITS[name]
+    model = ScoringGAN(**settings).fit(x[: len(x) * 3 // 4]).model_
+    for found, expected in zip(*(model.test(model.read(x, 0, on)[1]) for on in (DEVICE, "cpu")), strict=True):
+        assert_allclose(found, expected, rtol=3e-3, atol=1e-4)  # a group's odds are in float32
+
+
 def test_many_tables_and_their_channels():
     tables, weights = X.reshape(2, 300, 4), np.linspace(1, 2, 300)
     found, expected = on_both(lambda move, device: sg.fit_many(move(tables), move(weights), device=device))
@@ -336,7 +356,7 @@ def test_an_epoch_of_algorithm_1_never_waits(generator, launches):
 
 COSTS = {  # Launches, waits, and the share of the table that goes up and comes down
     (5000, 20): (10_500, 28, 2.5, 1.5),
-    (200_000, 20): (22_500, 57, 1.4, 0.9),
+    (200_000, 20): (12_500, 34, 1.4, 0.9),
 }
 
 

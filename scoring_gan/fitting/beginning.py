@@ -15,9 +15,7 @@ from .candidates import Candidate, candidate_of, has_cells
 from .review import Review
 from .sources import Sample, Source
 from ..outliers.clumps import Clump, find_clumps, record_among_gaps, repeated_records, which_clump
-from scoring_gan.outliers.distances import (
-    FEW_ROWS,
-)
+from ..outliers.distances import FEW_ROWS
 from ..solver.solve import Feed
 from ..tables.categories import find_categories
 from ..tables.columns import require_fittable

@@ -14,12 +14,8 @@ from ..base.arrays import Array, Index, Mask, blocks, quantiles
 from ..base.factors import spectrum
 from ..base.namespaces import NUMPY
 from .games import Outcome
-from scoring_gan.outliers.distances import (
-    FEW_ROWS,
-)
-from scoring_gan.outliers.groups import (
-    Projection,
-)
+from ..outliers.distances import FEW_ROWS
+from ..outliers.groups import Projection
 from ..outliers.scattered import ScatteredErrors
 from ..tables.preprocessing import Preprocessing
 from ..tables.schema import Rows

@@ -36,9 +36,10 @@ from ..tables.ties import Keys, sample_by_key
 from ..tables.weights import fair_draw
 
 # %% auto #0
-__all__ = ['EM_CELLS', 'conclude']
+__all__ = ['HOST_CELLS', 'EM_CELLS', 'conclude']
 
 # %% ../../nbs/5_fitting/11c_concluding.ipynb #9cd163ca
+HOST_CELLS = 50_000  # The host judges so few in about the time that it would take to ask a GPU
 EM_CELLS = 100_000  # From which the law that fills gaps, and the shrinkage, are learned
 
 
@@ -58,7 +59,8 @@ def _level_centres(rows: Rows, x: Array, weights: Array, schema: Schema) -> list
 
 def _evidence(state: Fitting, test: OutlierTest, solver: Solver) -> Evidence:
     """Against the sample's rows."""
-    rows, keys = moved((state.rows, state.keys.view(np.int64)), test.namespace_on(solver.device))
+    xp = test.namespace_on(solver.device) if state.rows.x.size > HOST_CELLS else NUMPY
+    rows, keys = moved((state.rows, state.keys.view(np.int64)), xp)
     return Evidence._make(to_numpy(test.evidence(rows, test.fitted.weights_of(keys))))
 
 

@@ -15,15 +15,9 @@ from ..base.ellipse import Ellipse
 from .beginning import Fitting, begin, counts_at
 from .candidates import Candidate, candidate_of, with_scattered
 from .concluding import conclude
-from scoring_gan.fitting.covariance import (
-    Verdicts,
-)
+from .covariance import Verdicts
 from .games import Outcome, Solver
-from scoring_gan.fitting.in_time import (
-    design_effects_in,
-    with_evident_groups,
-    with_evident_skew,
-)
+from .in_time import design_effects_in, with_evident_groups, with_evident_skew
 from .model import FittedModel
 from .review import Review, review
 from .revisions import revised, with_a_majority

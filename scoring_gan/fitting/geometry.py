@@ -18,9 +18,12 @@ from ..outliers.membership import whitened
 from ..tables.schema import Rows
 
 # %% auto #0
-__all__ = ['Geometry']
+__all__ = ['LEVEL_ROWS', 'Geometry']
 
 # %% ../../nbs/5_fitting/13_geometry.ipynb #ec3c07b2
+LEVEL_ROWS = 2000  # From which the spread between the levels is taken
+
+
 @dataclass(frozen=True)
 class Geometry:
     """Some rows, and a fit."""
@@ -57,16 +60,14 @@ class Geometry:
         """Points (2, 200) round all but that share of the good rows, in two columns."""
         steps, law = self.model.test.preprocessing, self.model.test.distance.law
         measured, places = steps.measured[pair].all(), (steps.measured.cumsum() - 1)[pair]
-        if measured:
-            centres, between = steps.centres, np.zeros((2, 2))
-            if len(centres.means):
-                design = steps.design(self.rows.take(subsample(len(self.values), 2000))) - centres.means
-                between = (shifts := design @ centres.shifts[:, places]).T @ shifts / len(shifts)
-            scatter = law.block(places) + between
-        else:
+        if not measured:
             law, places = self.model.estimate.law, np.array(pair)
-            scatter = law.block(places)
+        scatter, centres = law.block(places) * self.radius(chance, 2) ** 2, steps.centres
+        if measured and len(centres.means):
+            design = steps.design(self.rows.take(subsample(len(self.values), LEVEL_ROWS))) - centres.means
+            shifts = design @ centres.shifts[:, places]
+            scatter = scatter + stats.chi2.isf(chance, 2) * shifts.T @ shifts / len(shifts)
         spread, points = np.sqrt(scatter.diagonal()), np.zeros((200, len(steps.measured)))
-        shape = Law(np.zeros(2), scatter / spread / spread[:, None]).outline(float(self.radius(chance, 2)))
+        shape = Law(np.zeros(2), scatter / spread / spread[:, None]).outline(1)
         points[:, pair] = law.location[places] + spread * shape.T
         return (steps.transform.inverse(points) if measured else points)[:, pair].T

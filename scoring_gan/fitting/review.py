@@ -15,9 +15,7 @@ from ..base.arrays import Array, Index, Mask
 from ..base.ellipse import Conditioned, Ellipse, student_constant, student_log_density
 from .candidates import Candidate
 from .games import Outcome
-from scoring_gan.outliers.distances import (
-    held_out,
-)
+from ..outliers.distances import held_out
 from scoring_gan.outliers.groups import (
     EVIDENCE,
     FEWEST_MEMBERS,

@@ -19,13 +19,8 @@ from scoring_gan.fitting.candidates import (
     with_scattered,
 )
 from .review import NEAR_RELATION, TELLING_GROUP, Review, gain_over_mixture, is_elliptical
-from scoring_gan.outliers.distances import (
-    MANY_ROWS,
-    refit,
-)
-from scoring_gan.outliers.groups import (
-    Projection,
-)
+from ..outliers.distances import MANY_ROWS, refit
+from ..outliers.groups import Projection
 from ..outliers.scattered import find_scattered, share_with_far_cell
 from ..tables.preprocessing import Preprocessing
 from ..tables.transforms import straighten

@@ -15,9 +15,7 @@ from ..base.arrays import GOLDEN, Array, Mask
 from ..base.namespaces import NUMPY, moved, namespace_on, to_numpy
 from .beginning import Fitting
 from .games import Outcome, Solver
-from scoring_gan.fitting.in_time import (
-    dependence_of,
-)
+from .in_time import dependence_of
 from .review import Review, with_far_group
 from .sources import with_fallback
 from ..outliers.cells import fit_cells
@@ -30,12 +28,7 @@ from scoring_gan.outliers.distances import (
     overdispersion,
     refit,
 )
-from scoring_gan.outliers.groups import (
-    GroupTest,
-    group_test,
-    polished,
-    total_odds,
-)
+from ..outliers.groups import GroupTest, group_test, polished, total_odds
 from ..outliers.verdict import FittedRows, OutlierTest, Shares
 
 # %% auto #0

@@ -5,7 +5,6 @@
 # %% ../../nbs/4_outliers/05_groups.ipynb #06faa6bc
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
