@@ -10,9 +10,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy import special
+from .shapes import is_one_population
 
 from ..base.arrays import Array, Index, Mask
-from ..base.ellipse import Conditioned, Ellipse, student_constant, student_log_density
+from ..base.ellipse import Conditioned, Ellipse
 from .candidates import Candidate
 from .games import Outcome
 from ..outliers.distances import held_out
@@ -24,19 +25,16 @@ from scoring_gan.outliers.groups import (
     MOST_CELLS,
     Mixture,
     evident,
-    reach,
     standing_apart,
     total_odds,
 )
 from ..outliers.tails import ROWS_PER_STRAGGLER, count_apart, falling
 from ..solver.step import CAUTION
-from ..solver.value import MOST_NATS, UNSEEN
 
 # %% auto #0
 __all__ = ['TRUSTED_ROWS', 'TRUSTED_ROWS_PER_COLUMN', 'TRUSTED_DISPERSION', 'OVERLAP_DISPERSION', 'FEW_MEMBERS', 'CLEAR_MAJORITY',
-           'TELLING_GROUP', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING', 'CHOSEN_ROWS', 'NEAR_RELATION', 'LINE_TAILS',
-           'LINE_MODES', 'LINE_STEPS', 'LINE_MISFIT', 'Review', 'is_elliptical', 'gain_over_mixture', 'review',
-           'with_far_group']
+           'TELLING_GROUP', 'GAPPY_DISPERSION', 'LEAST_OVERLAPPING', 'CHOSEN_ROWS', 'NEAR_RELATION', 'Review',
+           'is_elliptical', 'review', 'with_far_group']
 
 # %% ../../nbs/5_fitting/04_review.ipynb #bc785f3d
 TRUSTED_ROWS, TRUSTED_ROWS_PER_COLUMN, TRUSTED_DISPERSION = 150, 20, 1.1
@@ -106,46 +104,6 @@ def is_elliptical(candidate: Candidate, game: Outcome) -> bool:
     )
 
 
-def gain_over_mixture(log_ratios: Array, given: Conditioned, log_odds: Array) -> float:
-    """The nats by which a density, `log_ratios` above the game's law, beats that law with its units."""
-    gains = log_ratios - np.logaddexp(0, log_odds) - np.log1p(-special.expit(log_odds).mean())
-    # The units say nothing of rows that are beyond the discriminator's sight, or at its edge.
-    seen = (
-        given.d2 < reach(given.seen, np.array([1 / max(given.law.eta, 1e-6)]), special.ndtr(1 - UNSEEN))[:, 0]
-    )
-    return float(gains[seen].clip(-MOST_NATS, MOST_NATS).sum())
-
-
-LINE_TAILS, LINE_MODES = np.array([0.01, 0.1, 0.2, 0.35, 0.6]), np.linspace(-0.8, 0.8, 9)
-LINE_STEPS = 5  # Of EM
-LINE_MISFIT = 0.003  # Nats a row, by which a two-piece law may miss a smooth one
-
-
-def _own_law_along_a_line(given: Conditioned, log_odds: Array) -> Array:
-    """Log ratios to the game's law, for the best two-piece Student t along the units' main direction."""
-    y = given.whitened.clip(-1e6, 1e6)
-    z = y @ np.linalg.eigh((y.T * special.expit(log_odds)) @ y)[1][:, -1]
-    centred, eta = (z - LINE_MODES[:, None]).astype(np.float32), LINE_TAILS[:, None, None]
-    sides = np.stack([centred <= 0, centred > 0], 1) * centred[:, None] ** 2  # (modes, 2, n): the squares
-    scales = np.ones((len(LINE_TAILS), len(LINE_MODES), 2))
-    for turn in range(LINE_STEPS + 1):
-        bases = 1 + ((eta / scales**2).astype(np.float32).swapaxes(0, 1) @ sides).swapaxes(0, 1)
-        if turn < LINE_STEPS:
-            pulled = (1 / bases.swapaxes(0, 1) @ sides.swapaxes(1, 2)).swapaxes(0, 1) * (1 + eta) / len(z)
-            roots = np.cbrt(pulled + 1e-12)
-            scales = roots * np.sqrt(roots.sum(-1, keepdims=True))
-    constants = student_constant(1, 0.5 / eta) - np.log(scales.mean(-1, keepdims=True))
-    densities = (constants - (0.5 / eta + 0.5) * np.log(bases)).reshape(-1, len(z))
-    return np.asarray(densities[densities.sum(1).argmax()] - student_log_density(z**2, 1, given.law.eta))
-
-
-def _beats_a_line(candidate: Candidate, law: Ellipse, rows: Index, log_odds: Array) -> bool:
-    """Whether the units explain these rows better than a law of its own for one direction would."""
-    given = law.given(candidate.projection(candidate.residuals[rows]))
-    gain = -gain_over_mixture(_own_law_along_a_line(given, log_odds), given, log_odds) / len(rows)
-    return gain > LINE_MISFIT
-
-
 def _blurred(mixture: Mixture, candidate: Candidate, trusted: bool) -> Mixture:
     """With each group widened by the rounding where it lies, so that one value of a count is no group."""
     steps = candidate.preprocessing
@@ -213,9 +171,9 @@ def review(candidate: Candidate, game: Outcome | None) -> Review:
     large = np.bincount(log_odds.argmax(1), total > 0, len(real)) >= LEAST_OVERLAPPING * n
     rest = total_odds(log_odds[:, apart]) <= 0
     if trusted and (real & large & ~apart).any() and game.value < bad:
-        trusted = _beats_a_line(
-            candidate, game.law, candidate.pilot[rest], total_odds(log_odds[rest][:, ~apart])
-        )
+        others = given if rest.all() else game.law.given(given.x[rest])
+        odds, held = total_odds(log_odds[rest][:, ~apart]), n / len(candidate.residuals)
+        trusted = not is_one_population(others, odds, held)
     chosen, outside = apart | real & large & trusted, (sizes > edge) | ~rest
     if not trusted and outside.mean() >= MINORITY:
         return Review(candidate, game, False, None, nowhere > 0, total, np.inf)

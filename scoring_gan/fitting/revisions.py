@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
+from .shapes import gain_over_mixture
 
 from ..base.arrays import Index
 from scoring_gan.fitting.candidates import (
@@ -18,7 +19,7 @@ from scoring_gan.fitting.candidates import (
     components,
     with_scattered,
 )
-from .review import NEAR_RELATION, TELLING_GROUP, Review, gain_over_mixture, is_elliptical
+from .review import NEAR_RELATION, TELLING_GROUP, Review, is_elliptical
 from ..outliers.distances import MANY_ROWS, refit
 from ..outliers.groups import Projection
 from ..outliers.scattered import find_scattered, share_with_far_cell
