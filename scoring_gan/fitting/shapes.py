@@ -39,7 +39,7 @@ POWERS = np.array([1, 1.4, 2, 4, 10], np.float32)[:, None, None]
 
 
 def two_piece(z: Array) -> Array:
-    """The log density at z of its likeliest two-piece Student t. z has about the centre 0 and the spread 1."""
+    """The log density at z of its likeliest two-piece Student t. z is roughly standardised."""
     centred, eta = (z - MODES[:, None]).astype(np.float32), TAILS[:, None, None]
     sides = np.stack([centred <= 0, centred > 0], 1) * centred[:, None] ** 2  # (modes, 2, n): the squares
     scales = np.ones((len(TAILS), len(MODES), 2))

@@ -182,6 +182,7 @@ def diagnose(
     # A large group comes before a label, and a label before cells.
     group = group_numbers(groups, test.distance.law.given(test.residuals(rows)).whitened, evidence)
     large = np.array([*(each.share >= LARGE_GROUP or each.clump >= 0 for each in groups), False])[group]
+    mendable &= (group < 0) | ((turns > 0).sum(1) <= 1)  # several cells that are off together make a group
     blamed = (mendable | (category >= 0)) & ~large
     category, turns = np.where(blamed, category, -1), turns * (blamed & (category < 0))[:, None]
     blamed |= has_certain
