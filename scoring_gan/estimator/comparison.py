@@ -68,9 +68,11 @@ STEEPNESS = 4  # So that it is near 1 for nine rows in ten, and gone at twice th
 
 def _student(x: Array, eta: float) -> Conditioned:
     """Rows under their own law. It is shrunk just enough to be of use with more columns than rows."""
-    pull, shrinkage = np.ones(len(x)), (x.shape[1] / sum(x.shape)) ** 2
+    student_weight, shrinkage = np.ones(len(x)), (x.shape[1] / sum(x.shape)) ** 2
     for _ in range(STEPS if eta else 1):
-        pull = (given := replace(gaussian_fit(x, pull, shrinkage), eta=eta).given(x)).pull
+        student_weight = (
+            given := replace(gaussian_fit(x, student_weight, shrinkage), eta=eta).given(x)
+        ).student_weight
     return given
 
 
@@ -84,7 +86,7 @@ def _gaps_drawn(given: Conditioned) -> Conditioned:
         + law.location
     )
     left = drawn - law.given(np.where(gaps, np.nan, drawn)).imputed
-    return law.given(given.imputed + left / np.sqrt(given.pull)[:, None])
+    return law.given(given.imputed + left / np.sqrt(given.student_weight)[:, None])
 
 
 class _Scores:
@@ -95,7 +97,10 @@ class _Scores:
         d2 = given.d2 / given.seen + RIDGE
         middles, ends = np.transpose([np.quantile(d2[rows], [0.5, EDGE]) for rows in self.parts])
         edge = STRETCH * middles.max() * (ends / middles).min()
-        self.y, self.u = given.whitened, given.pull * np.exp(-((d2 / edge).clip(max=10) ** STEEPNESS))
+        self.y, self.u = (
+            given.whitened,
+            given.student_weight * np.exp(-((d2 / edge).clip(max=10) ** STEEPNESS)),
+        )
         self.some = np.concatenate(  # the rows from which the traces are estimated
             [rows[sample_by_key(row_keys(given.x[rows]), GRAM_ROWS)] for rows in self.parts]
         )

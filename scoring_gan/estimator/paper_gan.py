@@ -22,7 +22,7 @@ from ..game.generators import G3
 from ..game.networks import unbounded
 from ..game.scores import ScoringRule
 from ..game.training import Player, Schedule, Trained, algorithm_1
-from ..solver.solve import Feed
+from ..solver.solve import Stream
 
 # %% auto #0
 __all__ = ['PaperSolver', 'PaperGAN']
@@ -41,7 +41,7 @@ class PaperSolver(Solver):
     def final(self) -> bool:
         return True
 
-    def solve(self, tables: list[Array], feed: Feed | None) -> list[Fit]:
+    def solve(self, tables: list[Array], stream: Stream | None) -> list[Fit]:
         assert self.dof
         parts = self.rule, self.network, self.generator
         each = (torch.from_numpy(x).to(self.device) for x in tables)

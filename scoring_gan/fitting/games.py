@@ -19,7 +19,7 @@ from ..base.progress import progress
 from ..base.result import Fit, Round
 from ..game.scores import ScoringRule
 from ..solver.discriminator import DROPPED
-from ..solver.solve import Feed, solve_batch
+from ..solver.solve import Stream, solve_batch
 
 # %% auto #0
 __all__ = ['CAUCHY_STEPS', 'CAUCHY_SETTLED', 'BATCH_CELLS', 'LEAST_CELLS', 'Outcome', 'units_as_laws', 'outcome_of',
@@ -138,25 +138,27 @@ class Solver:
         """How many tables of so many cells to play at once."""
         return max(1, BATCH_CELLS[self.kind] // max(cells, LEAST_CELLS[self.kind]))
 
-    def solve(self, tables: list[Array], feed: Feed | None) -> list[Fit]:
+    def solve(self, tables: list[Array], stream: Stream | None) -> list[Fit]:
         """For tables of one shape, whose rows count alike."""
-        return self._solve(tables, feed, None)
+        return self._solve(tables, stream, None)
 
-    def _solve(self, tables: list[Array], feed: Feed | None, counts: Array | None) -> list[Fit]:
+    def _solve(self, tables: list[Array], stream: Stream | None, counts: Array | None) -> list[Fit]:
         x = np.stack(tables) if tables[1:] else np.ascontiguousarray(tables[0])[None]
         x = x if self.kind == "cpu" else moved(x, on_device(torch.device(self.device)))
         with progress("ScoringGAN", "rounds") as advance:
             fits = solve_batch(
                 x, counts, rule=self.rule, dof=self.dof, seed=self.seed,
-                max_rounds=self.max_rounds, on_round=lambda _: advance(1), feed=feed,
+                max_rounds=self.max_rounds, on_round=lambda _: advance(1), stream=stream,
             )  # fmt: skip
         return fits if self.kind == "cpu" else to_numpy(fits)
 
-    def _batch(self, tables: list[Array], feed: Feed | None, counts: list[Any]) -> list[Outcome | Exception]:
+    def _batch(
+        self, tables: list[Array], stream: Stream | None, counts: list[Any]
+    ) -> list[Outcome | Exception]:
         try:
             if counts[0] is None:
-                return [outcome_of(fit) for fit in self.solve(tables, feed)]
-            games = map(outcome_of, self._solve(tables, feed, np.stack(counts)))
+                return [outcome_of(fit) for fit in self.solve(tables, stream)]
+            games = map(outcome_of, self._solve(tables, stream, np.stack(counts)))
             return [
                 replace(game, weights=game.weights * own) for game, own in zip(games, counts, strict=True)
             ]
@@ -164,18 +166,18 @@ class Solver:
             failure = error.with_traceback(None)  # which would hold on to the device's memory
         smaller = len(tables) > 1 and isinstance(failure, torch.OutOfMemoryError)
         if self.may_use_cpu and self.kind != "cpu" and isinstance(failure, RuntimeError) and not smaller:
-            return replace(self, device="cpu", invariant=False).play(tables, feed, counts)
+            return replace(self, device="cpu", invariant=False).play(tables, stream, counts)
         if len(tables) == 1:
             return [failure]
         halves = slice(len(tables) // 2), slice(len(tables) // 2, None)
-        return [game for half in halves for game in self._batch(tables[half], feed, counts[half])]
+        return [game for half in halves for game in self._batch(tables[half], stream, counts[half])]
 
     def play(
-        self, tables: list[Array], feed: Feed | None = None, counts: list[Array | None] | None = None
+        self, tables: list[Array], stream: Stream | None = None, counts: list[Array | None] | None = None
     ) -> list[Outcome | Exception]:
-        """Play any tables, each with its rows' `counts`. `feed` has the other rows of a single long one."""
+        """Play any tables, each with its rows' `counts`. `stream` has the other rows of a single long one."""
         counts = counts or [None] * len(tables)
-        frames = [invariant_frame(z) if self.invariant and not feed else None for z in tables]
+        frames = [invariant_frame(z) if self.invariant and not stream else None for z in tables]
         tables = [frame.given(z).whitened if frame else z for z, frame in zip(tables, frames, strict=True)]
         alike, outcomes = defaultdict(list), dict[int, Outcome | Exception]()
         for number, z in enumerate(tables):
@@ -183,7 +185,7 @@ class Solver:
         for numbers in alike.values():
             size = self.batch_size(tables[numbers[0]].size)
             for batch in (numbers[first : first + size] for first in range(0, len(numbers), size)):
-                games = self._batch([tables[k] for k in batch], feed, [counts[k] for k in batch])
+                games = self._batch([tables[k] for k in batch], stream, [counts[k] for k in batch])
                 outcomes.update(zip(batch, games, strict=True))
         return [
             _unwhitened(game, frame) if frame and isinstance(game := outcomes[k], Outcome) else outcomes[k]

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..base.arrays import require_real
 from ..base.modes import lower_median
-from ..base.student import Student, pull, squared_length
+from ..base.student import Student, squared_length, student_weight
 
 # %% auto #0
 __all__ = ['as_rows', 'kendall_tau', 'kendall', 'likelihood_fit', 'tyler']
@@ -66,7 +66,7 @@ def kendall(x: Tensor, dof: float = math.inf, centred: bool = False) -> Student:
 def _reweighted(x: Tensor, law: Student, eta: Tensor, centred: bool) -> Student:
     for _ in range(40):
         y = law.whiten(x[None])[0]
-        weights = pull(squared_length(y).clamp_min(1e-12), x.shape[1], eta[0])
+        weights = student_weight(squared_length(y).clamp_min(1e-12), x.shape[1], eta[0])
         weights = weights / weights.sum()
         shift = y.new_zeros(x.shape[1]) if centred else weights @ y
         root = torch.linalg.cholesky(((y - shift).T * weights) @ (y - shift))

@@ -12,12 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from scoring_gan.base.namespaces import (
-    AnyArray,
-    moved,
-    namespace,
-    pick,
-)
+from ..base.namespaces import AnyArray, moved, namespace, pick
 from ..base.student import normalised, squared_length
 from .rows import ranking
 

@@ -8,14 +8,8 @@ from __future__ import annotations
 import itertools
 import math
 
-import numpy as np
-
 from ..base.arrays import GOLDEN
-from scoring_gan.base.namespaces import (
-    NUMPY,
-    AnyArray,
-    namespace,
-)
+from ..base.namespaces import AnyArray, namespace
 
 # %% auto #0
 __all__ = ['median', 'ranking', 'second_moment', 'moments', 'sample_order']

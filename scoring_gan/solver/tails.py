@@ -11,13 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from scoring_gan.base.namespaces import (
-    AnyArray,
-    moved,
-    namespace,
-)
+from ..base.namespaces import AnyArray, moved, namespace
 from ..base.radial import RadialLaw, fixed_law
-from ..base.student import pull
+from ..base.student import student_weight
 from .rows import median
 from .under import bin_chances, explained
 
@@ -79,8 +75,10 @@ def tail_sums(d2: AnyArray, weights: AnyArray, p: int, eta: AnyArray) -> AnyArra
     if not xp.maybe(eta):
         return xp.double(weights.sum(-1))[:, None, None]
     d2, eta = xp.double(d2), xp.maximum(xp.double(eta), 1e-6)
-    pulled, tail = pull(d2, p, eta) * d2, eta[:, None]
-    terms = xp.stack([xp.ones_like(d2), pulled / 2, (xp.log1p(tail * d2) / tail - pulled) / (2 * tail)], 1)
+    reweighted, tail = student_weight(d2, p, eta) * d2, eta[:, None]
+    terms = xp.stack(
+        [xp.ones_like(d2), reweighted / 2, (xp.log1p(tail * d2) / tail - reweighted) / (2 * tail)], 1
+    )
     return (terms * weights[:, None]) @ terms.mT
 
 # %% ../../nbs/2_solver/04_tails.ipynb #77f46f42

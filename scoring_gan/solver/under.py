@@ -11,11 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from scoring_gan.base.namespaces import (
-    AnyArray,
-    moved,
-    namespace,
-)
+from ..base.namespaces import AnyArray, moved, namespace
 from .rows import median
 
 # %% auto #0
