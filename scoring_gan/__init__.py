@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from scoring_gan.people.saving import load, save
     from scoring_gan.people.weather import load_weather
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 _all_ = [
     "ScoringGAN", "fit_many", "fit_sharded", "open_table", "save", "load",
     "RobustRegression", "compare", "Comparison",

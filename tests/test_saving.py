@@ -26,12 +26,19 @@ FRAME = pd.DataFrame(contaminated("tight", 400, 4).data, columns=["length", "Net
 )
 
 
-@pytest.mark.parametrize("name", ["awkward", "scattered", "group", "short"])
+@pytest.mark.parametrize("name", ["awkward", "scattered", "group", "short", "dated"])
 def test_format_2_fits_give_what_they_gave(name):
     model = load(path := FITS / f"2/{name}.npz")
     table = pd.read_csv(FITS / "2/table.csv")[model.feature_names_in_]
     found = np.column_stack([model.p_values(table), model.mahalanobis(table)])
     np.testing.assert_allclose(found, np.loadtxt(path.with_suffix(".txt")), rtol=1e-3, atol=1e-12)
+
+
+def test_a_stored_regression_gives_what_it_gave():
+    model = load(FITS / "2/regression.npz")
+    table = pd.read_csv(FITS / "2/table.csv")[model.feature_names_in_]
+    np.testing.assert_allclose(model.predict(table), np.loadtxt(FITS / "2/regression.txt"), atol=1e-4)
+    assert np.isfinite(model.summary().to_numpy()).all()
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -18,6 +18,8 @@ import scipy.linalg  # noqa: F401  It brings a BLAS of its own.
 import torch
 from threadpoolctl import ThreadpoolController
 
+from ..solver.solve import THREADED_CELLS
+
 # %% auto #0
 __all__ = ['CPU', 'GPU_WORK', 'SMALL_TABLE', 'as_dof', 'as_flag', 'as_shrinkage', 'log_level', 'as_categories', 'as_seed',
            'shape_of', 'as_device', 'suitable_threads']
@@ -132,7 +134,7 @@ def suitable_threads(cells: int) -> Iterator[None]:
     torch.get_num_threads()  # torch sets up its pool on first use, which would undo the limit
     with ExitStack() as limits:
         with _pools_lock:
-            pools = _pools.select(user_api=["blas"] if cells > SMALL_TABLE else ["blas", "openmp"])
+            pools = _pools.select(user_api=["blas"] if cells >= THREADED_CELLS else ["blas", "openmp"])
             several = [pool["filepath"] for pool in pools.info() if pool["num_threads"] != 1]
             limits.enter_context(pools.select(filepath=several).limit(limits=1))
         yield

@@ -124,7 +124,7 @@ def _solve(x: AnyArray, counts: AnyArray, rules: Rules, rounds: int, stream: Str
     return [_finished(game, pick(tables, slice(k, k + 1)), rounds, stream) for k, game in enumerate(games)]
 
 
-THREADED_CELLS = 2**18  # From which several of torch's threads beat NumPy's one
+THREADED_CELLS = 2**20  # About where two of torch's threads draw level with NumPy's one
 
 
 def _quickest(x: AnyArray) -> Any:
