@@ -29,8 +29,9 @@ from ..tables.columns import Table
 from ..tables.schema import Rows, Schema
 
 # %% auto #0
-__all__ = ['CAP', 'NODES', 'LAST_LOGIT', 'FEWEST_ROWS', 'EM_STEPS', 'covariance_factor', 'good_weights', 'gaussian_fit', 'Totals',
-           'Verdicts', 'joined', 'Judging', 'Estimate', 'GoodRows', 'stray_variances', 'estimate']
+__all__ = ['CAP', 'NODES', 'LAST_LOGIT', 'FEWEST_ROWS', 'EM_STEPS', 'COLLINEAR', 'covariance_factor', 'good_weights',
+           'gaussian_fit', 'Totals', 'Verdicts', 'joined', 'Judging', 'Estimate', 'GoodRows', 'stray_variances',
+           'estimate']
 
 # %% ../../nbs/5_fitting/09_covariance.ipynb #33942b19
 CAP = 1e-4
@@ -191,6 +192,9 @@ def _correlation(
     return found, float(np.clip(1 - kept / size, 0, 1)) if size > RIDGE else 0.0
 
 
+COLLINEAR = 1e-3  # A variance over the law's, as a share of the largest, that only an exact relation gives
+
+
 def _unshrunk(
     test: OutlierTest, moments: Moments | None, origin: Array, wide: bool
 ) -> tuple[Array, Array, float]:
@@ -208,6 +212,9 @@ def _unshrunk(
     if not wide:  # without the linear shrinkage that judges rows
         scatter = law.scatter / (1 - test.distance.shrinkage)
         np.fill_diagonal(scatter, law.spread**2)
+    if moments and not (test.cells or wide or test.distance.shrinkage):  # a plain fit favours no axes
+        ratios = np.linalg.eigvalsh(law.whiten(law.whiten(covariance).T))
+        return location, scatter, float(ratios[ratios >= COLLINEAR * ratios[-1]].mean())
     return location, scatter, float(np.mean(diagonal_of(covariance) / law.spread**2)) if moments else factor
 
 

@@ -22,7 +22,7 @@ from ..solver.discriminator import DROPPED
 from ..solver.solve import Stream, solve_batch
 
 # %% auto #0
-__all__ = ['CAUCHY_STEPS', 'CAUCHY_SETTLED', 'BATCH_CELLS', 'LEAST_CELLS', 'Outcome', 'units_as_laws', 'outcome_of',
+__all__ = ['CAUCHY_STEPS', 'CAUCHY_SETTLED', 'DECIMALS', 'BATCH_CELLS', 'LEAST_CELLS', 'Outcome', 'units_as_laws', 'outcome_of',
            'invariant_frame', 'Solver']
 
 # %% ../../nbs/5_fitting/01_games.ipynb #82558199
@@ -72,7 +72,8 @@ def outcome_of(fit: Fit) -> Outcome:
     return Outcome(law, weights, *found, history, bool(fit.converged), bool(fit.flat))
 
 # %% ../../nbs/5_fitting/01_games.ipynb #f3d6bf1a
-CAUCHY_STEPS, CAUCHY_SETTLED = 200, 1e-9
+CAUCHY_STEPS, CAUCHY_SETTLED = 200, 1e-12
+DECIMALS = 6  # Of invariant coordinates. A game can magnify rounding errors, so they are rounded away
 
 
 def invariant_frame(x: Array) -> Ellipse | None:
@@ -178,7 +179,10 @@ class Solver:
         """Play any tables, each with its rows' `counts`. `stream` has the other rows of a single long one."""
         counts = counts or [None] * len(tables)
         frames = [invariant_frame(z) if self.invariant and not stream else None for z in tables]
-        tables = [frame.given(z).whitened if frame else z for z, frame in zip(tables, frames, strict=True)]
+        tables = [
+            frame.given(z).whitened.round(DECIMALS) if frame else z
+            for z, frame in zip(tables, frames, strict=True)
+        ]
         alike, outcomes = defaultdict(list), dict[int, Outcome | Exception]()
         for number, z in enumerate(tables):
             alike[z.shape, bool(tables[1:] and np.isnan(z).any()), counts[number] is None].append(number)
