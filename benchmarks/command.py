@@ -26,7 +26,6 @@ SUITES = {
     "components": accuracy.components,
     "interfaces": interfaces,
     "waits": speed.waits,
-    "many": scale.many,
     "disk": scale.disk,
     "alarms": verdicts.alarms,
     "power": verdicts.power,

@@ -1,4 +1,4 @@
-"""Time and memory: by size, for batches of small tables, and for files read in pieces."""
+"""Time and memory: by size, and for files read in pieces."""
 
 from __future__ import annotations
 
@@ -15,8 +15,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from benchmarks.peers import Measured, apart, timed
-from scoring_gan import fit_many
+from benchmarks.peers import Measured, apart
 from scoring_gan.base.arrays import Array
 from scoring_gan.game.contamination import PANEL, Law, autoregressive, contaminated, scatter_error
 
@@ -46,27 +45,6 @@ def sizes(
                 {"rows": n, "columns": p, "method": method} | _record(measured, sample.scatter, limit)
             )
     return pd.DataFrame(records).set_index(["rows", "columns", "method"])
-
-
-def many(n: int, p: int, seeds: range) -> pd.DataFrame:
-    """Seconds and mean error on the ten kinds of each seed: as one batch, and in loops."""
-    samples = [contaminated(kind, n, p, seed=seed) for seed in seeds for kind in PANEL]
-    fit_many([samples[0].data] * 2)
-    began = time.perf_counter()
-    estimates = [model.scatter_ for model in fit_many([sample.data for sample in samples], device="cpu")]
-    each = (time.perf_counter() - began) / len(samples)
-    found = {"fit_many": [Measured(estimate, each) for estimate in estimates]}
-    found |= {
-        f"{method} loop": [timed(method, sample.data) for sample in samples]
-        for method in ("ScoringGAN", "MinCovDet")
-    }
-    columns = {}
-    for name, fits in found.items():
-        table = pd.DataFrame(
-            [_record(fit, sample.scatter, 0) for fit, sample in zip(fits, samples, strict=True)]
-        )
-        columns[name] = {"seconds": table.seconds.sum(), "mean error": table.error.mean()}
-    return pd.DataFrame(columns).T
 
 
 def _write(folder: Path, n: int, p: int, seed: int) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import torch
 
-from benchmarks import cellwise, command, corpus, paper, peers, scale, steadiness, verdicts
+from benchmarks import cellwise, command, corpus, paper, peers, scale, speed, steadiness, verdicts
 from benchmarks.detectors import DETECTORS, Detection
 from benchmarks.interfaces import interfaces
 from scoring_gan import plots
@@ -61,11 +61,17 @@ def test_peers_run_in_a_process_of_their_own_which_can_be_stopped():
     assert peers.apart("MinCovDet", sample.data, limit=0).estimate is None
 
 
-def test_sizes_and_batches():
+def test_sizes_and_leads():
     table = scale.sizes([(2000, 10)], ["ScoringGAN"], seed=0, patience=600)
     assert (table.error < 1.1 * table.limit).all()
-    errors = scale.many(200, 5, range(1))["mean error"]
-    assert abs(errors["fit_many"] - errors["ScoringGAN loop"]) < 0.01
+    table = speed.leads([(300, 4)], ["MinCovDet"], range(1))
+    assert len(table) == 2 and (table["error over limit"] < 1.5).all()
+    assert (table["MinCovDet over ours, worst kind"] <= table["MinCovDet over ours"]).all()
+
+
+def test_the_held_out_tables_are_not_among_those_for_tuning():
+    held_out, tuned = (set(path.read_text("utf-8").split()) for path in (corpus.HELD_OUT, corpus.TABLES))
+    assert len(held_out) > 100 and not held_out & tuned
 
 
 def test_files_read_in_pieces():
