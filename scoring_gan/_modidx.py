@@ -192,6 +192,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                         'scoring_gan/base/namespaces.py'),
                                              'scoring_gan.base.namespaces.Namespace.__getattr__': ( '0_base/namespaces.html#namespace.__getattr__',
                                                                                                     'scoring_gan/base/namespaces.py'),
+                                             'scoring_gan.base.namespaces.Namespace.__reduce__': ( '0_base/namespaces.html#namespace.__reduce__',
+                                                                                                   'scoring_gan/base/namespaces.py'),
                                              'scoring_gan.base.namespaces.Namespace.any_nan': ( '0_base/namespaces.html#namespace.any_nan',
                                                                                                 'scoring_gan/base/namespaces.py'),
                                              'scoring_gan.base.namespaces.Namespace.at_most': ( '0_base/namespaces.html#namespace.at_most',

@@ -37,6 +37,9 @@ class Namespace:
         self.__dict__[name] = function = getattr(self.library, name)
         return function
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return "NUMPY" if self is NUMPY else (on_device, (self.device,))
+
     @property
     def cells_at_once(self) -> int:
         """What suits the processor's cache, or keeps a GPU busy."""
