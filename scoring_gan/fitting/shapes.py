@@ -18,8 +18,8 @@ from ..outliers.groups import reach
 from ..solver.value import MOST_NATS, UNSEEN
 
 # %% auto #0
-__all__ = ['TAILS', 'MODES', 'EM_STEPS', 'POWERS', 'ICA_STEPS', 'MISFIT', 'in_sight', 'gain_over_mixture', 'two_piece',
-           'exponential_power', 'is_one_population']
+__all__ = ['TAILS', 'MODES', 'EM_STEPS', 'POWERS', 'ICA_STEPS', 'TWO_PIECE_NUMBERS', 'MISFIT', 'in_sight', 'gain_over_mixture',
+           'two_piece', 'exponential_power', 'is_one_population']
 
 # %% ../../nbs/5_fitting/04_shapes.ipynb #3be2fbdc
 def in_sight(given: Conditioned) -> Mask:
@@ -72,7 +72,7 @@ def _by_length(log_d2: Array, p: int, centre: Array | float) -> Array:
     return two_piece(centred / spread) - math.log(spread) - log_surface
 
 # %% ../../nbs/5_fitting/04_shapes.ipynb #b8583c4d
-ICA_STEPS = 10
+ICA_STEPS, TWO_PIECE_NUMBERS = 10, 4
 MISFIT = 0.003  # Nats a row, by which a rival's family may miss a smooth law
 
 
@@ -95,7 +95,7 @@ def _rivals(y: Array, eta: float, log_odds: Array, held: float) -> Iterator[Arra
     if p == 1:
         return
     own = student_log_density(d2, p, eta)
-    yield _by_length(np.log(d2), p, 0) - own
+    yield _by_length(np.log(d2), p, 0) - own - TWO_PIECE_NUMBERS / n
 
     frame = Ellipse.of(y.mean(0), np.cov(y.T))
     z = frame.whiten(y - frame.location)
@@ -103,7 +103,12 @@ def _rivals(y: Array, eta: float, log_odds: Array, held: float) -> Iterator[Arra
     d2 = np.vecdot(z, z) + 1e-12
     along = z @ normalised(np.log(d2) @ z)
     across = np.log((d2 - along**2).clip(1e-12))
-    yield two_piece(along) + _by_length(across, p - 1, along * (along @ across) / n) - own - (p + 7) / n
+    yield (
+        two_piece(along)
+        + _by_length(across, p - 1, along * (along @ across) / n)
+        - own
+        - (p - 1 + 2 * TWO_PIECE_NUMBERS) / n
+    )
     yield exponential_power(_independent_axes(z).T @ z.T).sum(0) - own - p * (p + 1) / 2 / n
 
 
@@ -114,8 +119,9 @@ def is_one_population(
 ) -> bool:
     """Whether some single law explains the rows about as well as the game's mixture does."""
     near, log_ratios = in_sight(given), np.zeros(len(log_odds))
+    log_share = np.log1p(-np.mean(special.expit(log_odds) * ~near))
     for rival in _rivals(given.whitened[near], given.law.eta, log_odds[near], held):
-        log_ratios[near] = rival
+        log_ratios[near] = rival + log_share
         if gain_over_mixture(log_ratios, given, log_odds) > -MISFIT * len(log_odds):
             return True
     return False
