@@ -162,19 +162,15 @@ class Game:
         self.classifier = Classifier(self.law, self.whitening.support, network, table)
         return self.classifier
 
-    def weigh_sample(self) -> None:
-        """Give the discriminator's rows new weights, and renew the account of them."""
+    def weigh_sample(self) -> AnyArray:
+        """Give the discriminator's rows new weights. Returns their log odds of being a unit's."""
         assert self.classifier
-        xp, rows, view, network = self.xp, self.sample, self.view, self.classifier.network
-        excess, volume = view.excess(network), xp.single(self.frame.log_volume)
-        known = excess if network.units.shape[1] else None
-        self.account = account_of(view, self.whitening, known, rows.counts, volume, self.dispersion)
-        at_edge = xp.vecdot(rows.counts, at_the_edge(excess, view.rho))
-        self.seen_at_edge = at_edge / xp.vecdot(rows.counts, self.account.good)
-        weights = row_weights(self.weight_table, excess, view.rho)
+        rows, excess = self.sample, self.view.excess(self.classifier.network)
+        weights = row_weights(self.weight_table, excess, self.view.rho)
         if len(self.history) >= LATE_ROUND:
             weights = rows.weights + LATE_MOVE * (weights - rows.weights)
         self.sample = rows._replace(weights=weights)
+        return excess
 
     def _generated(self, draw: int) -> Sums:
         assert self.classifier
@@ -202,8 +198,11 @@ class Game:
 
     def play_round(self) -> None:
         """One round on the sample."""
-        self.discriminate()
-        self.weigh_sample()
-        rows, view = self.sample, self.view
+        network, excess = self.discriminate().network, self.weigh_sample()
+        xp, rows, view, known = self.xp, self.sample, self.view, excess if network.units.shape[1] else None
+        volume = xp.single(self.frame.log_volume)
+        self.account = account_of(view, self.whitening, known, rows.counts, volume, self.dispersion)
+        at_edge = xp.vecdot(rows.counts, at_the_edge(excess, view.rho))
+        self.seen_at_edge = at_edge / xp.vecdot(rows.counts, self.account.good)
         real = real_sums(view.y, view.d2, rows.counts * rows.weights, self.generator.eta, view.filled)
         self.generate(real, rows.counts.sum(-1))
