@@ -147,8 +147,8 @@ def pursue(
     return best, most * usable
 
 # %% ../../nbs/2_solver/02_projections.ipynb #17b99134
-SPARE_ROWS, SPARE_WORK, SPARE_PER_COLUMN = 40, 20_000, 5  # The most plain rows; over n; for each column
-FINALISTS = 8  # The fewest directions that go on to the narrow blur
+SPARE_ROWS, SPARE_WORK, SPARE_PER_COLUMN = 40, 40_000, 5  # The most plain rows; over n; for each column
+FINALISTS = 12  # Go on to the narrow blur. With fewer, or fewer plain rows, a swarm of groups is missed
 WIDE_BLUR, NARROW_BLUR = 0.4, 0.22
 
 
