@@ -166,7 +166,10 @@ class Game:
         """Give the discriminator's rows new weights. Returns their log odds of being a unit's."""
         assert self.classifier
         rows, excess = self.sample, self.view.excess(self.classifier.network)
-        weights = row_weights(self.weight_table, excess, self.view.rho)
+        xp, rho = self.xp, self.view.rho
+        at_edge, good = at_the_edge(excess, rho), xp.expit(-excess) * taper(rho - 1)
+        self.seen_at_edge = xp.vecdot(rows.counts, at_edge) / xp.vecdot(rows.counts, good)
+        weights = row_weights(self.weight_table, excess, rho)
         if len(self.history) >= LATE_ROUND:
             weights = rows.weights + LATE_MOVE * (weights - rows.weights)
         self.sample = rows._replace(weights=weights)
@@ -202,7 +205,5 @@ class Game:
         xp, rows, view, known = self.xp, self.sample, self.view, excess if network.units.shape[1] else None
         volume = xp.single(self.frame.log_volume)
         self.account = account_of(view, self.whitening, known, rows.counts, volume, self.dispersion)
-        at_edge = xp.vecdot(rows.counts, at_the_edge(excess, view.rho))
-        self.seen_at_edge = at_edge / xp.vecdot(rows.counts, self.account.good)
         real = real_sums(view.y, view.d2, rows.counts * rows.weights, self.generator.eta, view.filled)
         self.generate(real, rows.counts.sum(-1))
