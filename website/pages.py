@@ -25,7 +25,7 @@ def _is_check(statement: ast.stmt) -> bool:
 
 
 def _fold(cell: Cell, summary: str, state: str = "true") -> Cell:
-    source = cell.source.removeprefix("#| code-fold: true\n")
+    source = re.sub(r"(?m)^#\| code-fold: true\n", "", cell.source)
     cell.source = f'#| code-fold: {state}\n#| code-summary: "{summary}"\n{source}'
     return cell
 
