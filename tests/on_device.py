@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from own_generator import Independent
 from simulated_device import DEVICE, counting
 from torch import nn
 
@@ -290,15 +291,6 @@ def test_skfolio():
 
 
 # The book
-
-
-class Independent(nn.Module):
-    def __init__(self, p):
-        super().__init__()
-        self.centre, self.spread = nn.Parameter(torch.zeros(p)), nn.Parameter(torch.ones(p))
-
-    def forward(self, count):
-        return self.centre + self.spread * torch.randn(count, len(self.centre))
 
 
 PLAYERS = {

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from own_generator import Independent
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from torch import nn
@@ -18,15 +19,6 @@ from scoring_gan.game.contamination import contaminated, scatter_error
 from scoring_gan.game.training import Discriminator, Turns
 
 SAMPLE, BRIEF = contaminated("far", 2000, 3), Schedule(epochs=5, batch=50)
-
-
-class Independent(nn.Module):
-    def __init__(self, p):
-        super().__init__()
-        self.centre, self.spread = nn.Parameter(torch.zeros(p)), nn.Parameter(torch.ones(p))
-
-    def forward(self, count):
-        return self.centre + self.spread * torch.randn(count, len(self.centre))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

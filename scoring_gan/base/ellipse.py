@@ -15,16 +15,17 @@ import numpy as np
 from scipy import special
 
 from .arrays import Array, Index
-from .gaps import LONGEST, Filled, Gaps
+from .gaps import Filled, Gaps
 from .namespaces import AnyArray, namespace, to_numpy
 from .student import Student
 
 # %% auto #0
-__all__ = ['HUGE', 'RIDGE', 'LEAST_ETA', 'RISKLESS', 'usable_spread', 'Ellipse', 'gaps_in', 'student_constant',
+__all__ = ['HUGE', 'LONGEST', 'RIDGE', 'LEAST_ETA', 'RISKLESS', 'usable_spread', 'Ellipse', 'gaps_in', 'student_constant',
            'student_log_density', 'Moments', 'Conditioned']
 
 # %% ../../nbs/0_base/07_ellipse.ipynb #57c5382a
 HUGE = 1e100  # Cells are held within this, so that their squares stay finite
+LONGEST = 1e140  # Of a whitened cell, so that squares stay finite
 RIDGE = 1e-11  # Added to a correlation matrix, so that an exact relation leaves it invertible
 LEAST_ETA = 1e-7  # Stands for a Gaussian
 RISKLESS = 1e-3  # A constant column's spread over the least of the others: optimisers refuse much less

@@ -12,18 +12,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from .namespaces import AnyArray, namespace
-from .student import Student, squared_length
+from .student import squared_length
 
 # %% auto #0
-__all__ = ['LONGEST', 'BLOCK_ENTRIES', 'NOISE_PERIOD', 'Block', 'Gaps', 'Filled', 'has_gaps', 'fill']
+__all__ = ['BLOCK_ENTRIES', 'NOISE_PERIOD', 'Block', 'Gaps', 'Filled']
 
 # %% ../../nbs/0_base/06_gaps.ipynb #533c73a2
-LONGEST = 1e140  # Of a whitened cell, so that squares stay finite
-
-
 @dataclass(frozen=True)
 class Block:
     """Rows with k gaps each. The rows run along the last axis, so that every operation is on long vectors."""
@@ -46,14 +41,11 @@ BLOCK_ENTRIES = 2**18  # So that a block stays in the cache
 class Gaps:
     """The missing cells of a batch of tables."""
 
-    def __init__(self, missing: AnyArray, any_at_all: bool = True) -> None:
-        (batch, n, p), xp = missing.shape, namespace(missing)
+    def __init__(self, missing: AnyArray) -> None:
+        (_, n, p), xp = missing.shape, namespace(missing)
         self.missing, self.blocks = missing, list[Block]()
-        self.seen = xp.full((batch, n), p, xp.float32)  # How many cells each row has
-        if not any_at_all:
-            return
         sizes = missing.sum(-1)
-        self.seen -= xp.single(sizes)
+        self.seen = p - xp.single(sizes)  # How many cells each row has
         order = sizes.reshape(-1).argsort(stable=True)
         counts = xp.histogram(sizes.reshape(-1), xp.full((1,), 1, xp.float64), p + 1).tolist()
         first_row, first_gap = int(counts[0]), 0
@@ -169,20 +161,3 @@ class Filled:
                 xp.add_product(inverse[: j + 1, : j + 1], weighted[j, : j + 1, None], root[j, : j + 1])
             total += xp.histogram(block.pairs.reshape(-1), inverse.reshape(-1), len(total))
         return self.axes @ total.reshape(self.precision.shape) @ self.axes.mT
-
-
-def has_gaps(x: AnyArray) -> bool:
-    """Whether x may hold a NaN. Sums that overflow both ways are rare false alarms."""
-    with np.errstate(all="ignore"):
-        return math.isnan(x.sum())
-
-
-def fill(law: Student, x: AnyArray) -> Filled:
-    """Whiten rows x, in which NaN marks a gap."""
-    xp, gappy = namespace(x), has_gaps(x)
-    gaps = Gaps(xp.isnan(x) if gappy else xp.broadcast_to(xp.zeros((), bool), x.shape), gappy)
-    with np.errstate(all="ignore"):
-        y = law.whiten(xp.where(gaps.missing, law.location[:, None], x) if gaps.blocks else x)
-        if xp.maybe(~(squared_length(y.reshape(1, -1)) < LONGEST**2)):
-            y = xp.nan_to_num(y, nan=LONGEST).clip(-LONGEST, LONGEST)
-        return Filled(y, gaps, law.inverse_root)
